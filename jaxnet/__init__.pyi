@@ -1,0 +1,11 @@
+from . import designs as designs
+from . import stats as stats
+from .core.batch import Batch as Batch
+from .core.graph import Graph as Graph
+from .core.notices import Notice as Notice
+from .core.sample import Sample as Sample
+from .experiments.result import StudyResult as StudyResult
+from .experiments.sampling_study import study as study
+from .io.builtin import karate_club as karate_club
+from .io.reading import read as read
+from .io.writing import write as write

@@ -1,0 +1,1 @@
+"""Array programs that know nothing of labels, designs or statistics."""

@@ -1,0 +1,1 @@
+"""Conversions between `GraphData` and the structures of other libraries."""

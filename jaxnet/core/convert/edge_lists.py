@@ -1,0 +1,209 @@
+"""Graphs from lists and tables of labelled pairs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxnet.core.convert.simplify import Symmetrize, simplify
+from jaxnet.core.graph_data import (
+    SIDE,
+    Columns,
+    GraphData,
+    as_columns,
+    as_labels,
+    check_size,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Nodes = int | Iterable[Any] | None
+
+
+def row_number(row: int) -> str:
+    """How an error names a row, unless the caller knows better (a line of a file)."""
+    return f"Row {row}"
+
+
+def from_pairs(
+    pairs: Iterable[Any],
+    nodes: Nodes,
+    node_attrs: Mapping[str, Any] | None,
+    edge_attrs: Mapping[str, Any] | None,
+    symmetrize: Symmetrize,
+) -> GraphData:
+    """A graph from a sequence or a two-column array of label pairs."""
+    if hasattr(pairs, "__array__"):
+        array = np.asarray(pairs)
+        if array.size and (array.ndim != 2 or array.shape[1] != 2):
+            raise ValueError(f"pairs must have shape (edges, 2), not {array.shape}.")
+        source, target = array.reshape(-1, 2).T
+    else:
+        rows = list(pairs)
+        for row, pair in enumerate(rows):
+            if isinstance(pair, str | bytes) or not hasattr(pair, "__len__") or len(pair) != 2:
+                raise ValueError(
+                    f"{row_number(row)} is not a pair of labels: {pair!r}. "
+                    "Pass weights and other values as edge_attrs=."
+                )
+        source, target = [a for a, _ in rows], [b for _, b in rows]
+    return from_ends(source, target, nodes, node_attrs, edge_attrs, symmetrize=symmetrize)
+
+
+def from_ends(
+    source: Iterable[Any],
+    target: Iterable[Any],
+    nodes: Nodes = None,
+    node_attrs: Mapping[str, Any] | None = None,
+    edge_attrs: Mapping[str, Any] | None = None,
+    *,
+    directed: bool | None = None,
+    symmetrize: Symmetrize = "either",
+    name_row: Callable[[int], str] = row_number,
+) -> GraphData:
+    """A graph from the labels at the two ends of each edge."""
+    ends = np.column_stack([as_labels(source), as_labels(target)])
+    if nodes is None:
+        if node_attrs:
+            raise ValueError("node_attrs follow the order of nodes=, so give nodes= as well.")
+        labels, pairs = _number_labels(ends, name_row)
+    else:
+        labels = node_labels(nodes)
+        pairs = _look_up(labels, ends, name_row)
+    return simplify(
+        labels,
+        pairs,
+        as_columns(node_attrs, len(labels), "node"),
+        as_columns(edge_attrs, len(pairs), "pair"),
+        directed=directed,
+        symmetrize=symmetrize,
+    )
+
+
+def from_two_sides(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    pairs: np.ndarray,
+    edge_attrs: Columns,
+) -> GraphData:
+    """A two-mode graph from each side's labels and (row index, column index) pairs."""
+    notices = []
+    labels = [*rows.tolist(), *columns.tolist()]
+    if not set(rows.tolist()).isdisjoint(columns.tolist()):
+        labels = [*(f"row {x}" for x in rows), *(f"column {x}" for x in columns)]
+        notices.append("The two sides share labels, so they are prefixed 'row' and 'column'.")
+    data = simplify(
+        node_labels(labels),
+        pairs + np.array([0, len(rows)]),
+        {SIDE: np.repeat([0, 1], [len(rows), len(columns)])},
+        edge_attrs,
+        directed=False,
+    )
+    return replace(data, notices=(*notices, *data.notices))
+
+
+def from_frame(
+    frame: "pd.DataFrame",
+    source: Any,
+    target: Any,
+    nodes: "pd.DataFrame | Nodes",
+    symmetrize: Symmetrize,
+) -> GraphData:
+    """A graph from a table of edges and, optionally, a table of nodes indexed by label."""
+    import pandas as pd
+
+    names = list(frame.columns)
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise ValueError(f"A table of edges needs two or more distinct columns; it has {names}.")
+    if source is None and target is None and {"source", "target"} <= set(names):
+        source, target = "source", "target"
+    if source is None:
+        source = next(name for name in names if name != target)
+    if target is None:
+        target = next(name for name in names if name != source)
+    for name in (source, target):
+        if name not in names:
+            raise ValueError(f"The table has no column {name!r}; its columns are {names}.")
+
+    node_attrs = None
+    if isinstance(nodes, pd.DataFrame):
+        if nodes.index.name is None and isinstance(nodes.index, pd.RangeIndex) and nodes.shape[1]:
+            first = nodes.iloc[:, 0]
+            if bool(frame[source].isin(first).all() and frame[target].isin(first).all()):
+                nodes = nodes.set_index(nodes.columns[0])
+        nodes, node_attrs = nodes.index, {name: nodes[name] for name in nodes.columns}
+    edge_attrs = {name: frame[name] for name in names if name not in (source, target)}
+    return from_ends(
+        frame[source],
+        frame[target],
+        nodes,
+        node_attrs,
+        edge_attrs,
+        symmetrize=symmetrize,
+        name_row=lambda row: f"Row {frame.index[row]}",
+    )
+
+
+def to_frames(data: GraphData) -> "tuple[pd.DataFrame, pd.DataFrame]":
+    """The table of edges, and the table of nodes indexed by label."""
+    import pandas as pd
+
+    for name in {"source", "target"} & set(data.edge_attrs):
+        raise ValueError(f"The edge attribute {name!r} has the name of a column of edge ends.")
+    source, target = data.labels[data.edges.T]
+    return (
+        pd.DataFrame({"source": source, "target": target, **data.edge_attrs}),
+        pd.DataFrame(data.node_attrs, index=_index(data.labels).rename("node")),
+    )
+
+
+def node_labels(nodes: int | Iterable[Any]) -> np.ndarray:
+    """The labels 0 to n - 1 for a count, or else the labels given, checked to be distinct."""
+    if isinstance(nodes, int | np.integer):
+        check_size(int(nodes))
+        return np.arange(nodes, dtype=np.int64)
+    if isinstance(nodes, str):
+        raise ValueError(f"nodes must be a count or a list of labels, not the text {nodes!r}.")
+    labels = as_labels(nodes)
+    index = _index(labels)
+    if index.hasnans:
+        raise ValueError(f"Node {np.argmax(index.isna())} of the node list has no label.")
+    if not index.is_unique:
+        raise ValueError(f"The node {labels[index.duplicated()].tolist()[0]!r} is listed twice.")
+    return labels
+
+
+def _index(labels: np.ndarray) -> "pd.Index":
+    import pandas as pd
+
+    return pd.Index(labels, dtype=labels.dtype, tupleize_cols=False)
+
+
+def _number_labels(
+    ends: np.ndarray, name_row: Callable[[int], str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, sorted if they can be, and the index of each end."""
+    import pandas as pd
+
+    codes, labels = pd.factorize(ends.ravel())
+    if (codes < 0).any():
+        raise ValueError(f"{name_row(int(np.argmax(codes < 0)) // 2)} lacks a label.")
+    order = np.arange(len(labels))
+    with suppress(TypeError):  # Labels of mixed types stay in order of appearance.
+        order = np.argsort(labels, kind="stable")
+    rank = np.argsort(order).astype(np.int32)
+    return as_labels(labels[order]), rank[codes].reshape(-1, 2)
+
+
+def _look_up(labels: np.ndarray, ends: np.ndarray, name_row: Callable[[int], str]) -> np.ndarray:
+    pairs = _index(labels).get_indexer(_index(ends.ravel())).reshape(-1, 2)
+    if (pairs < 0).any():
+        row, end = np.argwhere(pairs < 0)[0]
+        raise ValueError(
+            f"{name_row(int(row))} names {ends[row].tolist()[end]!r}, "
+            f"which is not among the {len(labels):,} nodes."
+        )
+    return pairs

@@ -1,0 +1,229 @@
+"""The `Graph` value."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from jaxnet.core.convert import edge_lists, matrices, networkx_graphs
+from jaxnet.core.convert.edge_lists import Nodes
+from jaxnet.core.convert.simplify import Symmetrize
+from jaxnet.core.graph_data import BLOCK, SIDE, GraphData, as_columns, category_codes
+from jaxnet.core.notices import counted, notify
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+    from scipy.sparse import csr_array
+
+
+class Graph:
+    """A simple undirected graph with labels and attributes.
+
+    Build one with `jaxnet.read` or a ``from_`` method. Self-loops are dropped and repeated
+    pairs merged, with a `Notice`. A graph never changes, and is a JAX pytree.
+
+    Examples
+    --------
+    >>> g = Graph.from_edges([("a", "b")], nodes=["a", "b", "c"])
+    >>> g
+    Graph(3 nodes, 1 edge)
+    >>> g.labels[g.edges].tolist()
+    [['a', 'b']]
+    """
+
+    def __init__(self, data: GraphData) -> None:
+        if not isinstance(data, GraphData):
+            raise TypeError("Build a Graph with jaxnet.read or a Graph.from_... method.")
+        for array in (data.labels, data.edges):
+            array.flags.writeable = False  # Index tables are kept, and would go stale.
+        self._data = data
+
+    @classmethod
+    def _announced(cls, data: GraphData) -> Self:
+        notify(data.notices)
+        return cls(data)
+
+    @classmethod
+    def from_edges(
+        cls,
+        pairs: Iterable[Any],
+        nodes: Nodes = None,
+        *,
+        node_attrs: Mapping[str, Any] | None = None,
+        edge_attrs: Mapping[str, Any] | None = None,
+        symmetrize: Symmetrize = "either",
+    ) -> Self:
+        """A graph from pairs of labels.
+
+        Parameters
+        ----------
+        pairs
+            A sequence of pairs, or an array of shape (edges, 2). Labels are any hashable values.
+        nodes
+            Every label, isolated nodes included, in the order to keep; or a count n, for the
+            labels 0 to n - 1. By default, the labels in `pairs`, sorted.
+        node_attrs, edge_attrs
+            Columns by name, in the order of `nodes` and of `pairs`.
+        symmetrize
+            "both" keeps only the pairs listed in both directions.
+        """
+        data = edge_lists.from_pairs(pairs, nodes, node_attrs, edge_attrs, symmetrize)
+        return cls._announced(data)
+
+    @classmethod
+    def from_pandas(
+        cls,
+        edges: "pd.DataFrame",
+        source: Any = None,
+        target: Any = None,
+        *,
+        nodes: "pd.DataFrame | Nodes" = None,
+        symmetrize: Symmetrize = "either",
+    ) -> Self:
+        """A graph from a table with one row per edge; its other columns become attributes.
+
+        The ends are the columns `source` and `target`: by default those of that name, or else
+        the first two. `nodes` is as in `from_edges`, or a table of node attributes with the
+        labels in its index or its first column.
+        """
+        return cls._announced(edge_lists.from_frame(edges, source, target, nodes, symmetrize))
+
+    @classmethod
+    def from_adjacency(
+        cls, matrix: Any, nodes: Nodes = None, *, symmetrize: Symmetrize = "either"
+    ) -> Self:
+        """A graph from a square array, SciPy sparse matrix or labelled data frame.
+
+        Every cell that is not zero is an edge, and values other than 1 become `weight`.
+        A matrix that is not symmetric is a directed input.
+        """
+        return cls._announced(matrices.from_adjacency(matrix, nodes, symmetrize))
+
+    @classmethod
+    def from_biadjacency(cls, matrix: Any, rows: Nodes = None, columns: Nodes = None) -> Self:
+        """A two-mode graph from a table whose rows are side 0 and whose columns are side 1.
+
+        Without labels, the rows are numbered first and the columns after them.
+        """
+        return cls._announced(matrices.from_biadjacency(matrix, rows, columns))
+
+    @classmethod
+    def from_networkx(cls, graph: "nx.Graph", *, symmetrize: Symmetrize = "either") -> Self:
+        """A graph from networkx; a 0/1 node attribute ``bipartite`` makes it two-mode."""
+        return cls._announced(networkx_graphs.from_networkx(graph, symmetrize))
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes, isolated ones included."""
+        return len(self._data.labels)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges."""
+        return len(self._data.edges)
+
+    @property
+    def edges(self) -> np.ndarray:
+        """An (edges, 2) array of indices into `labels`, the smaller index first."""
+        return self._data.edges
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The label of each node. Per-node results follow this order."""
+        return self._data.labels
+
+    @property
+    def node_attrs(self) -> Mapping[str, np.ndarray]:
+        """Node attributes by name, in the order of `labels`."""
+        return MappingProxyType(self._data.node_attrs)
+
+    @property
+    def edge_attrs(self) -> Mapping[str, np.ndarray]:
+        """Edge attributes by name, in the order of `edges`."""
+        return MappingProxyType(self._data.edge_attrs)
+
+    @property
+    def sides(self) -> np.ndarray | None:
+        """The side, 0 or 1, of each node of a two-mode graph; None for other graphs."""
+        return self._data.sides()
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was dropped, merged or assumed when the graph was built."""
+        return self._data.notices
+
+    def with_attrs(
+        self, nodes: Mapping[str, Any] | None = None, edges: Mapping[str, Any] | None = None
+    ) -> Self:
+        """A copy with node and edge attributes added or replaced."""
+        node_attrs = self._data.node_attrs | as_columns(nodes, self.n_nodes, "node")
+        edge_attrs = self._data.edge_attrs | as_columns(edges, self.n_edges, "edge")
+        return type(self)(replace(self._data, node_attrs=node_attrs, edge_attrs=edge_attrs))
+
+    def with_sides(self, sides: str | Iterable[Any]) -> Self:
+        """A two-mode copy: only pairs across the two sides are possible.
+
+        `sides` names a node attribute with two values, or gives one value per node.
+        The first node is on side 0.
+        """
+        codes = self._groups(sides, "sides", edges_cross=True)
+        if codes.max(initial=0) > 1:
+            raise ValueError(f"sides must take two values, but takes {codes.max() + 1}.")
+        return self.with_attrs({SIDE: codes.astype(np.int64)})
+
+    def with_blocks(self, blocks: str | Iterable[Any]) -> Self:
+        """A copy in which only pairs within a block are possible, as in separate classrooms.
+
+        `blocks` names a node attribute, or gives one value per node.
+        """
+        codes = self._groups(blocks, "blocks", edges_cross=False)
+        return self.with_attrs({BLOCK: codes.astype(np.int64)})
+
+    def _groups(self, given: str | Iterable[Any], argument: str, edges_cross: bool) -> np.ndarray:
+        if isinstance(given, str):
+            if given not in self.node_attrs:
+                raise ValueError(
+                    f"{argument}={given!r} is not among the node attributes {[*self.node_attrs]}."
+                )
+            given = self.node_attrs[given]
+        codes = category_codes(as_columns({argument: given}, self.n_nodes, "node")[argument])
+        for label in self.labels[codes < 0][:1].tolist():
+            raise ValueError(f"{argument} has no value for the node {label!r}.")
+        crossing = codes[self.edges[:, 0]] != codes[self.edges[:, 1]]
+        for u, v in self.labels[self.edges[crossing != edges_cross][:1]].tolist():
+            raise ValueError(f"These {argument} make the edge {u!r} - {v!r} impossible.")
+        return codes
+
+    def to_edges(self) -> list[tuple[Any, Any]]:
+        """The edges as pairs of labels. Isolated nodes appear only in `labels`."""
+        return [(u, v) for u, v in self.labels[self.edges].tolist()]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table of edges: ``source``, ``target`` and the edge attributes.
+
+        ``Graph.from_pandas(g.to_pandas(), nodes=g.node_table())`` gives the graph back.
+        """
+        return edge_lists.to_frames(self._data)[0]
+
+    def node_table(self) -> "pd.DataFrame":
+        """The table of node attributes, indexed by label."""
+        return edge_lists.to_frames(self._data)[1]
+
+    def to_networkx(self) -> "nx.Graph":
+        """A networkx graph with the same labels and attributes."""
+        return networkx_graphs.to_networkx(self._data)
+
+    def to_scipy(self, weight: str | None = None) -> "csr_array":
+        """The sparse adjacency matrix, of ones or of the edge attribute `weight`."""
+        return matrices.to_sparse(self._data, weight)
+
+    def to_dense(self, weight: str | None = None) -> np.ndarray:
+        """The dense adjacency matrix, of ones or of the edge attribute `weight`."""
+        matrices.check_dense_size(self.n_nodes, self.n_nodes)
+        return self.to_scipy(weight).toarray()
+
+    def __repr__(self) -> str:
+        return f"Graph({counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')})"

@@ -1,0 +1,131 @@
+"""A graph as it lives on the host: labels, index pairs and attribute columns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+#: Node attribute that gives the side, 0 or 1, in a two-mode graph. The name is networkx's.
+SIDE = "bipartite"
+#: Node attribute that gives the block, in a graph whose pairs are possible only within blocks.
+BLOCK = "pair_block"
+
+MAX_NODES = 100_000_000
+MAX_EDGES = 500_000_000
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphData:
+    """A simple graph: `edges` holds distinct index pairs, the smaller index first."""
+
+    labels: np.ndarray
+    edges: np.ndarray
+    node_attrs: Columns = field(default_factory=dict)
+    edge_attrs: Columns = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+    def select(self, node_mask: np.ndarray, edge_mask: np.ndarray) -> "GraphData":
+        """The chosen nodes and edges; both ends of a chosen edge must be chosen."""
+        new_index = np.cumsum(node_mask, dtype=np.int32) - 1
+        return GraphData(
+            self.labels[node_mask],
+            new_index[self.edges[edge_mask]],
+            {name: values[node_mask] for name, values in self.node_attrs.items()},
+            {name: values[edge_mask] for name, values in self.edge_attrs.items()},
+        )
+
+    def sides(self) -> np.ndarray | None:
+        """Each node's side, if the `SIDE` attribute splits the nodes and every edge crosses."""
+        values = self.node_attrs.get(SIDE)
+        if values is None or not ((values == 0) | (values == 1)).all():
+            return None
+        sides = values.astype(np.int32)
+        return sides if (sides[self.edges[:, 0]] != sides[self.edges[:, 1]]).all() else None
+
+    def blocks(self) -> np.ndarray | None:
+        """Each node's block number, if every node has a `BLOCK` and no edge leaves one."""
+        if BLOCK not in self.node_attrs:
+            return None
+        blocks = category_codes(self.node_attrs[BLOCK])
+        inside = (blocks[self.edges[:, 0]] == blocks[self.edges[:, 1]]).all()
+        return blocks if inside and (blocks >= 0).all() else None
+
+
+def check_size(n_nodes: int, n_edges: int = 0) -> None:
+    """Refuse a graph past the stated limits, before anything is allocated for it."""
+    for count, limit, what in ((n_nodes, MAX_NODES, "nodes"), (n_edges, MAX_EDGES, "edges")):
+        if not 0 <= count <= limit:
+            raise ValueError(f"A graph holds 0 to {limit:,} {what}, not {count:,}.")
+
+
+def category_codes(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values in order of appearance; a missing value is -1."""
+    import pandas as pd
+
+    return pd.factorize(values)[0].astype(np.int32)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether one attribute value is None or NaN."""
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def as_labels(values: Iterable[Any]) -> np.ndarray:
+    """Labels as int64 if all are integers that fit, and otherwise as the objects given."""
+    column = _as_array(values)
+    if column.dtype.kind == "i" or (column.dtype.kind == "u" and column.itemsize < 8):
+        return column.astype(np.int64, copy=False)
+    objects = column.astype(object, copy=False)
+    if all(isinstance(x, int | np.integer) and not isinstance(x, bool) for x in objects):
+        return _narrowed(objects, np.int64)
+    return objects
+
+
+def as_column(values: Iterable[Any]) -> np.ndarray:
+    """An attribute as booleans, integers, floats (NaN if missing) or objects (None if missing)."""
+    column = _as_array(values)
+    if column.dtype.kind in "biuf":
+        return column
+    import pandas as pd
+
+    objects = pd.Series(column).to_numpy(dtype=object, copy=True)
+    missing = pd.isna(objects)
+    objects[missing] = None
+    kind = pd.api.types.infer_dtype(objects, skipna=True)
+    if kind in ("boolean", "integer") and not missing.any():
+        return _narrowed(objects, np.bool_ if kind == "boolean" else np.int64)
+    if kind in ("integer", "floating", "mixed-integer-float"):
+        too_long = any(isinstance(x, int) and abs(x) > 2**53 for x in objects)
+        return objects if too_long else objects.astype(np.float64)
+    return objects
+
+
+def as_columns(attrs: Mapping[str, Any] | None, length: int, per: str) -> Columns:
+    """Attribute columns, each checked to have one value `per` node or edge."""
+    columns = {str(name): as_column(values) for name, values in dict(attrs or {}).items()}
+    for name, column in columns.items():
+        if column.shape != (length,):
+            raise ValueError(
+                f"Attribute {name!r} needs one value per {per} ({length:,}), "
+                f"but has shape {column.shape}."
+            )
+    return columns
+
+
+def _as_array(values: Iterable[Any]) -> np.ndarray:
+    if hasattr(values, "__array__"):
+        # A pandas column of integers with gaps would otherwise turn into floats.
+        plain = isinstance(getattr(values, "dtype", None), np.dtype)
+        return np.array(values, dtype=None if plain else object)
+    # np.array would turn [1, "a"] into text and tuples into rows.
+    return np.fromiter(values, dtype=object)
+
+
+def _narrowed(objects: np.ndarray, dtype: type) -> np.ndarray:
+    try:
+        return objects.astype(dtype)
+    except OverflowError:
+        return objects
