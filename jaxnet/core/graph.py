@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
+from jaxnet._kernels.device import is_traced
+from jaxnet.core import tickets
 from jaxnet.core.convert import edge_lists, matrices, networkx_graphs
 from jaxnet.core.convert.edge_lists import Nodes
 from jaxnet.core.convert.simplify import Symmetrize
 from jaxnet.core.graph_data import BLOCK, SIDE, GraphData, as_columns, category_codes
 from jaxnet.core.notices import counted, notify
+from jaxnet.core.skeleton import Skeleton
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,6 +24,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+@jax.tree_util.register_pytree_node_class
 class Graph:
     """A simple undirected graph with labels and attributes.
 
@@ -37,9 +43,48 @@ class Graph:
     def __init__(self, data: GraphData) -> None:
         if not isinstance(data, GraphData):
             raise TypeError("Build a Graph with jaxnet.read or a Graph.from_... method.")
-        for array in (data.labels, data.edges):
+        for array in (data.labels, data.edges, *data.node_attrs.values()):
             array.flags.writeable = False  # Index tables are kept, and would go stale.
-        self._data = data
+        self._host: GraphData | None = data
+        self._skeleton = Skeleton(data)
+        self._attrs = data.node_attrs, data.edge_attrs
+        self._ticket: Any = tickets.issue(data)
+
+    @property
+    def _data(self) -> GraphData:
+        if self._host is None:
+            raise RuntimeError(
+                "Labels and conversions live on the host and are not available inside jit, vmap "
+                "or grad. Return arrays from the traced function, and label them outside it."
+            )
+        return replace(self._host, node_attrs=self._attrs[0], edge_attrs=self._attrs[1])
+
+    def prepare(self) -> Self:
+        """Build the index tables now instead of on first use, and return the graph."""
+        self._skeleton.tree_flatten()
+        return self
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], None]:
+        """The index tables, the numeric attributes, and a ticket for everything else."""
+        numeric = tuple(
+            {name: x for name, x in attrs.items() if getattr(x, "dtype", None) != np.dtype(object)}
+            for attrs in self._attrs
+        )
+        return (self._skeleton, numeric, self._ticket), None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, children: tuple[Any, ...]) -> Self:
+        """Rebuild the graph; outside a trace, its ticket brings its own labels back."""
+        graph = object.__new__(cls)
+        graph._skeleton, (nodes, edges), graph._ticket = children
+        graph._host = host = tickets.redeem(graph._ticket)
+        if host is not None:
+            nodes, edges = host.node_attrs | _on_host(nodes), host.edge_attrs | _on_host(edges)
+        graph._attrs = nodes, edges
+        return graph
+
+    def __reduce__(self) -> tuple[type, tuple[GraphData]]:
+        return type(self), (self._data,)
 
     @classmethod
     def _announced(cls, data: GraphData) -> Self:
@@ -118,17 +163,20 @@ class Graph:
     @property
     def n_nodes(self) -> int:
         """The number of nodes, isolated ones included."""
-        return len(self._data.labels)
+        return self._skeleton.n_nodes
 
     @property
     def n_edges(self) -> int:
         """The number of edges."""
-        return len(self._data.edges)
+        return self._skeleton.n_edges
 
     @property
     def edges(self) -> np.ndarray:
         """An (edges, 2) array of indices into `labels`, the smaller index first."""
-        return self._data.edges
+        if self._host is None:
+            ends = self._skeleton.ends
+            return cast(np.ndarray, jnp.stack([ends.u, ends.v], axis=1)[: self.n_edges])
+        return self._host.edges
 
     @property
     def labels(self) -> np.ndarray:
@@ -138,12 +186,12 @@ class Graph:
     @property
     def node_attrs(self) -> Mapping[str, np.ndarray]:
         """Node attributes by name, in the order of `labels`."""
-        return MappingProxyType(self._data.node_attrs)
+        return MappingProxyType(self._attrs[0])
 
     @property
     def edge_attrs(self) -> Mapping[str, np.ndarray]:
         """Edge attributes by name, in the order of `edges`."""
-        return MappingProxyType(self._data.edge_attrs)
+        return MappingProxyType(self._attrs[1])
 
     @property
     def sides(self) -> np.ndarray | None:
@@ -227,3 +275,10 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')})"
+
+
+def _on_host(attrs: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: np.asarray(x) if isinstance(x, jax.Array) and not is_traced(x) else x
+        for name, x in attrs.items()
+    }

@@ -176,6 +176,14 @@ def node_labels(nodes: int | Iterable[Any]) -> np.ndarray:
     return labels
 
 
+def axis_labels(given: Nodes, length: int, argument: str) -> np.ndarray:
+    """The labels along one axis of a matrix; by default, numbers."""
+    labels = node_labels(length if given is None else given)
+    if len(labels) != length:
+        raise ValueError(f"{argument} has {len(labels):,} labels; the matrix needs {length:,}.")
+    return labels
+
+
 def _index(labels: np.ndarray) -> "pd.Index":
     import pandas as pd
 

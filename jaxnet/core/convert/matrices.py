@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnet.core.convert.edge_lists import Nodes, from_two_sides, node_labels
+from jaxnet.core.arguments import numeric_attribute
+from jaxnet.core.convert.edge_lists import Nodes, axis_labels, from_two_sides
 from jaxnet.core.convert.simplify import Symmetrize, simplify
 from jaxnet.core.graph_data import Columns, GraphData, check_size
 
@@ -27,7 +28,7 @@ def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphDa
             f"An adjacency matrix is square, but this one is {n_rows:,} by {n_columns:,}. "
             "For a two-sided table use Graph.from_biadjacency."
         )
-    labels = _axis_labels(nodes, n_rows, "nodes")
+    labels = axis_labels(nodes, n_rows, "nodes")
     directed = bool((cells.tocsr() != cells.T.tocsr()).sum())
     keep = slice(None) if directed else cells.row <= cells.col
     pairs = np.column_stack([cells.row[keep], cells.col[keep]])
@@ -46,8 +47,8 @@ def from_biadjacency(matrix: Any, rows: Nodes, columns: Nodes) -> GraphData:
     if rows is None and columns is None:
         columns = np.arange(n_rows, n_rows + n_columns)
     return from_two_sides(
-        _axis_labels(rows, n_rows, "rows"),
-        _axis_labels(columns, n_columns, "columns"),
+        axis_labels(rows, n_rows, "rows"),
+        axis_labels(columns, n_columns, "columns"),
         np.column_stack([cells.row, cells.col]),
         _weights(cells.data),
     )
@@ -59,13 +60,8 @@ def to_sparse(data: GraphData, weight: str | None) -> "csr_array":
 
     if weight is None:
         values = np.ones(len(data.edges), dtype=np.int64)
-    elif weight in data.edge_attrs and data.edge_attrs[weight].dtype.kind in "biuf":
-        values = data.edge_attrs[weight]
     else:
-        raise ValueError(
-            f"weight={weight!r} is not a numeric edge attribute; "
-            f"the edge attributes are {list(data.edge_attrs)}."
-        )
+        values = numeric_attribute(data.edge_attrs, weight, "weight")
     rows, columns = np.concatenate([data.edges, data.edges[:, ::-1]]).T
     return csr_array((np.tile(values, 2), (rows, columns)), shape=(len(data.labels),) * 2)
 
@@ -117,13 +113,6 @@ def _nonzero_cells(matrix: Any) -> "coo_array":
             "Write 0 where there is no edge."
         )
     return cells
-
-
-def _axis_labels(given: Nodes, length: int, argument: str) -> np.ndarray:
-    labels = node_labels(length if given is None else given)
-    if len(labels) != length:
-        raise ValueError(f"{argument} has {len(labels):,} labels; the matrix needs {length:,}.")
-    return labels
 
 
 def _weights(values: np.ndarray) -> Columns:

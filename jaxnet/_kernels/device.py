@@ -1,0 +1,33 @@
+"""What the kernels need to know about the machine and about tracing."""
+
+import os
+from typing import Any
+
+import jax
+from jax.core import Tracer
+
+
+def on_cpu() -> bool:
+    """Whether kernels take their CPU form: small tiles and scalar loops."""
+    return jax.default_backend() == "cpu"
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any array of a pytree belongs to a running `jit`, `vmap` or `grad`."""
+    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def require_x64() -> None:
+    """Refuse to count in 32 bits, where pair counts overflow from 46,341 nodes."""
+    if not jax.config.read("jax_enable_x64"):
+        raise RuntimeError(
+            "jaxnet needs JAX's 64-bit mode, which it turns on at import, but the mode is off. "
+            "Call jax.config.update('jax_enable_x64', True)."
+        )

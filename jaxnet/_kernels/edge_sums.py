@@ -1,0 +1,114 @@
+"""Sums over the edges of every lane."""
+
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+from jaxtyping import Float64, Int32, UInt
+
+from jaxnet._kernels.bits import Bits, by_word, pack, spread, unpack
+from jaxnet._kernels.lanewise import lanewise
+from jaxnet._kernels.tiles import add_at, fold_tiles, sum_rows, take, tile_rows
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Ends:
+    """The ends of candidate edges: (edges,) if the lanes share them, (edges, lanes) if not."""
+
+    u: Int32[Array, "edges *lanes"]
+    v: Int32[Array, "edges *lanes"]
+    #: No lane has an edge from this row on.
+    count: ArrayLike
+    node_slots: int = field(metadata={"static": True})
+
+    @property
+    def shared(self) -> bool:
+        """Whether all lanes choose from the same edges."""
+        return self.u.ndim == 1
+
+
+def at_end(values: Array, end: Array) -> Array:
+    """Per-node values, (nodes, lanes), at one end of each edge."""
+    if end.ndim == 1:
+        return take(values, end)
+    end = end.reshape(-1, *values.shape[1:])
+    return jnp.take_along_axis(values, end, axis=0, mode="promise_in_bounds")
+
+
+def add_at_end(totals: Array, end: Array, values: Array) -> Array:
+    """Add per-edge values, (edges, lanes), to the node at one end of each edge."""
+    lane = np.arange(totals.shape[1], dtype=np.int32)[None]
+    return add_at(totals, end if end.ndim == 1 else (end, lane), values)
+
+
+def compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
+    """Move the edges that some lane has to the front, so that a sparse sample costs little."""
+    worthwhile = ends.shared and edges.lanes > 1 and len(ends.u) > 8192
+    return _compact(ends, edges) if worthwhile else (ends, edges)
+
+
+@jax.jit
+def _compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
+    live = (edges.words != 0).any(1)
+    rows, filled = jnp.arange(len(live), dtype=np.int32), jnp.cumsum(live, dtype=np.int32)
+    order = jnp.zeros_like(rows).at[jnp.where(live, filled - 1, len(live))].set(rows, mode="drop")
+    words = jnp.where((rows < filled[-1])[:, None], take(edges.words, order), np.uint32(0))
+    ends = replace(ends, u=take(ends.u, order), v=take(ends.v, order), count=filled[-1])
+    return ends, Bits(words, edges.lanes)
+
+
+@jax.jit
+def induce(ends: Ends, edges: Bits, nodes: Bits) -> Bits:
+    """The edges with both ends among `nodes`."""
+    if ends.shared:
+        both = take(nodes.words, ends.u) & take(nodes.words, ends.v)
+    else:
+        flags = unpack(nodes.words, nodes.lanes)
+        both = pack(at_end(flags, ends.u) & at_end(flags, ends.v))
+    return Bits(edges.words & both, edges.lanes)
+
+
+@lanewise
+def degrees(ends: Ends, edges: Bits) -> UInt[Array, "nodes lanes"]:
+    """Each node's degree, in 16 bits where they suffice."""
+    dtype = np.uint16 if ends.node_slots <= 2**16 else np.uint32
+
+    def step(totals: Array, words: Array, u: Array, v: Array) -> Array:
+        ones = unpack(words, edges.lanes, dtype)
+        return add_at_end(add_at_end(totals, u, ones), v, ones)
+
+    zeros = jnp.zeros((ends.node_slots, edges.lanes), dtype)
+    rows = tile_rows(len(ends.u), edges.lanes)
+    return fold_tiles(step, zeros, (edges.words, ends.u, ends.v), ends.count, rows)
+
+
+@lanewise
+def degree_products(ends: Ends, edges: Bits, degree: Array) -> Float64[Array, " lanes"]:
+    """The sum over edges of the product of the degrees at the two ends."""
+    degree = by_word(degree)
+
+    def term(words: Array, u: Array, v: Array) -> Array:
+        first = at_end(degree, u) * spread(words, edges.lanes, degree.dtype)
+        return first.astype(np.uint64) * at_end(degree, v).astype(np.uint64)
+
+    # The sum is at most twice the square of the edge count, so it cannot overflow.
+    total = sum_rows(term, (edges.words, ends.u, ends.v), ends.count, edges.lanes)
+    return total.ravel().astype(float)
+
+
+@jax.jit
+def degree_powers(degree: Array, n_nodes: ArrayLike) -> tuple[Array, Array, Array]:
+    """The sums over nodes of the degree and its square (integers) and of its cube (a float)."""
+    # The cube of a degree of 32 bits can pass 64 bits, and is summed as a float.
+    cube_type = np.uint64 if degree.dtype == np.uint16 else np.float64
+
+    def term(tile: Array) -> tuple[Array, ...]:
+        wide = tile.astype(np.uint64)
+        return tile.astype(np.uint32), wide * wide, (wide * wide).astype(cube_type) * tile
+
+    first, second, third = sum_rows(term, [degree], n_nodes, degree.shape[1])
+    return first.astype(np.int64), second.astype(np.int64), third.astype(float)

@@ -1,0 +1,47 @@
+"""Runs independent pieces of work on every core, in order and in bounded memory."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import jax
+
+from jaxnet._kernels import device
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Each worker holds a block, so their number bounds memory.
+_MAX_WORKERS = 8
+_worker = threading.local()
+
+
+def run_in_order(
+    work: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Generator[Result, None, None]:
+    """Yield `work(task)` for each task, a few being computed ahead. Nothing may be traced."""
+    # A GPU takes one kernel at a time; the second worker keeps it fed.
+    workers = min(device.usable_cores(), _MAX_WORKERS) if device.on_cpu() else 2
+    if workers == 1 or getattr(_worker, "active", False):
+        yield from map(work, tasks)
+        return
+    chosen_device = jax.config.values["jax_default_device"]
+
+    def run(task: Task) -> Result:
+        _worker.active = True
+        with jax.default_device(chosen_device):  # The caller's choice is local to its thread.
+            return work(task)
+
+    pool = ThreadPoolExecutor(workers)
+    ahead: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            ahead.append(pool.submit(run, task))
+            if len(ahead) > 2 * workers:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

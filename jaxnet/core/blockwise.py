@@ -1,0 +1,74 @@
+"""Work on every block of a batch: on all cores outside a trace, and as one loop inside."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.core import eval_context
+
+from jaxnet._kernels.device import is_traced, require_x64
+from jaxnet._kernels.runner import run_in_order
+from jaxnet.core.layouts import Block
+from jaxnet.core.skeleton import Skeleton
+
+Result = TypeVar("Result")
+
+# A block keeps its primitives for the next statistic, unless the batch has more blocks than this.
+_BLOCKS_THAT_REMEMBER = 4
+
+
+def map_blocks(
+    work: Callable[[Block, Any], Result], blocks: Sequence[Block], uses: Any = ()
+) -> list[Result]:
+    """`work(block, number)` for each block; `uses` are the other arrays that `work` reads."""
+    require_x64()
+    parent = blocks[0].parent
+    bare = with_parent(blocks, None)
+    if not is_traced((bare, parent.arrays, uses)):
+        if len(blocks) == 1:
+            with eval_context():  # Even in a caller's trace, what the block keeps must be concrete.
+                return [work(blocks[0], 0)]
+        if len(blocks) <= _BLOCKS_THAT_REMEMBER:
+            return list(run_in_order(lambda i: work(blocks[i], i), range(len(blocks))))
+        return list(run_in_order(lambda i: _once(work, bare[i], i, parent), range(len(blocks))))
+
+    def traced(item: tuple[Block, Any]) -> Result:
+        return with_parent(_once(work, *item, parent), None)
+
+    if len(blocks) == 1:
+        return with_parent([traced((bare[0], 0))], parent)
+    stacked = jax.tree.map(lambda *parts: jnp.stack(parts), *bare)
+    results = lax.map(traced, (stacked, jnp.arange(len(blocks))))
+    parts = [jax.tree.map(lambda x, i=i: x[i], results) for i in range(len(blocks))]
+    return with_parent(parts, parent)
+
+
+def _once(work: Callable[[Block, Any], Result], block: Block, i: Any, parent: Skeleton) -> Result:
+    return with_parent(work(with_parent(block, parent), i), parent)
+
+
+def with_parent(tree: Any, parent: Skeleton | None) -> Any:
+    """Fresh copies of the blocks in a pytree; without their parent, they hold only their arrays."""
+    return jax.tree.map(
+        lambda x: replace(x, parent=parent) if isinstance(x, Block) else x,
+        tree,
+        is_leaf=lambda x: isinstance(x, Block),
+    )
+
+
+def join_lanes(parts: Sequence[Array], skip: int, count: int, rows: int | None) -> Array:
+    """Results of blocks as one array with the replicates first, and without padding.
+
+    Integers become int64, so that the user's own sums cannot overflow.
+    """
+    traced = is_traced(parts)
+    # On the host, slicing to a new size compiles nothing.
+    arrays, xp = (parts, jnp) if traced else ([np.asarray(x) for x in parts], np)
+    trimmed = [x.T if rows is None else x[:rows].T for x in arrays]
+    dtype = np.int64 if parts[0].dtype.kind in "iu" else None
+    joined = xp.concatenate(trimmed, dtype=dtype)[skip : skip + count]
+    return jnp.asarray(joined) if traced else jax.device_put(joined)

@@ -1,0 +1,128 @@
+"""Designs that start by selecting nodes or edges: at a rate, at unequal rates or by number."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxnet._kernels import draws, shapes
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.draws import Source
+from jaxnet.core.arguments import numeric_attribute, whole_number
+from jaxnet.core.batch import Batch, Lane
+from jaxnet.core.design import Design
+from jaxnet.core.graph import Graph
+
+
+def probabilities(value: Any, argument: str) -> Any:
+    """One probability as a float or several as an array; a traced one passes unchecked."""
+    if is_traced(value):
+        return jnp.asarray(value, float)
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{argument} must be a probability, not {value!r}.") from None
+    if array.ndim > 1:
+        raise ValueError(f"{argument} must be one rate or a list, not of shape {array.shape}.")
+    for i in np.flatnonzero(~((array >= 0) & (array <= 1)))[:1]:
+        name = f"{argument}[{i}]" if array.ndim else argument
+        raise ValueError(f"{name} must be a probability between 0 and 1, not {array.flat[i]}.")
+    return array if array.ndim else float(array)
+
+
+class Selection(Design):
+    """Holds `p` or `size`, and selects the units that they describe."""
+
+    _leaves = ("p", "size")
+    _unit: ClassVar[Literal["node", "edge"]]
+
+    def __init__(self, p: Any = None, *, size: Any = None) -> None:
+        if (p is None) == (size is None):
+            raise ValueError(f"{type(self).__name__} takes either a rate p or a size.")
+        self._attribute = p if isinstance(p, str) else None
+        self._keys = None
+        if hasattr(p, "items"):
+            rates: Mapping[Any, Any] = p
+            self._keys, p = tuple(k for k, _ in rates.items()), [x for _, x in rates.items()]
+        self.p = None if p is None or self._attribute else probabilities(p, "p")
+        self.size = size if size is None or is_traced(size) else whole_number(size, "size")
+
+    def _selector(self, batch: Batch) -> Callable[[Source, Bits], Bits]:
+        block, graph = batch._blocks[0], batch._parent
+        by_node = self._unit == "node"
+        if self.size is not None:
+            available = graph.n_nodes if by_node else block.n_candidates
+            if not is_traced(self.size) and self.size > available:
+                raise ValueError(f"size={self.size:,} is more than the {available:,} {self._unit}s.")
+            return lambda source, present: draws.keep_exactly(source, present, self.size)
+        if not (by_node or self._has_one_rate or block.is_subgraph):
+            raise ValueError("Unequal edge rates need a graph or samples of one, not stacked graphs.")
+        p = self._rates(graph)
+        if not self._has_one_rate:
+            p = shapes.padded(p, len((block.nodes if by_node else block.edges).words))
+        return lambda source, present: draws.keep_at_rate(source, present, p)
+
+    @property
+    def _has_one_rate(self) -> bool:
+        return self.p is not None and np.ndim(self.p) == 0
+
+    def _rates(self, graph: Graph) -> Any:
+        """The one rate, or the rate of each unit in the graph's order."""
+        by_node = self._unit == "node"
+        if self._attribute:
+            attrs = graph.node_attrs if by_node else graph.edge_attrs
+            return probabilities(numeric_attribute(attrs, self._attribute, "p"), self._attribute)
+        p: Any = self.p
+        if self._keys is not None:
+            return p[self._match(self._keys, graph)]
+        count = graph.n_nodes if by_node else graph.n_edges
+        if not self._has_one_rate and p.shape != (count,):
+            raise ValueError(
+                f"p has {len(p):,} rates, but the graph has {count:,} {self._unit}s. "
+                "To sweep over rates, make one design for each."
+            )
+        return p
+
+    def _match(self, keys: tuple[Any, ...], graph: Graph) -> np.ndarray:
+        """Where each unit stands among the labels or label pairs that `p` was given with."""
+        units, same = graph.labels.tolist(), lambda label: label
+        if self._unit == "edge":
+            units, same = graph.to_edges(), lambda pair: frozenset(pair) if isinstance(pair, tuple) else pair
+        place = {}
+        for i, key in enumerate(keys):
+            if place.setdefault(same(key), i) != i:
+                raise ValueError(f"p lists the {self._unit} {key!r} twice.")
+        for unit in units:
+            if same(unit) not in place:
+                raise ValueError(f"p has no rate for the {self._unit} {unit!r}.")
+        return np.array([place[same(unit)] for unit in units], np.int64)
+
+    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        if self.size is not None or self._has_one_rate:
+            return {"design": self}
+        # The rates of units that were not seen would betray the whole network.
+        seen = lane.node_mask if self._unit == "node" else lane.edge_mask
+        return {"design": type(self)(np.asarray(self._rates(lane.parent))[seen])}
+
+    def _position(self, graph: Graph) -> tuple[str, str, float]:
+        name, axis = type(self).__name__, "share kept"
+        if self.size is not None:
+            whole = graph.n_nodes if self._unit == "node" else graph.n_edges
+            return f"{name}, fixed size", axis, int(self.size) / whole if whole else np.nan
+        rates = np.asarray(self._rates(graph))
+        curve = name if self._has_one_rate else f"{name}, unequal rates"
+        return curve, axis, float(rates.mean()) if rates.size else np.nan
+
+    def __repr__(self) -> str:
+        if self.size is not None:
+            setting = f"size={self.size}"
+        elif self._attribute:
+            setting = f"p={self._attribute!r}"
+        elif is_traced(self.p):
+            setting = "p=<traced>"
+        else:
+            p = np.asarray(self.p)
+            setting = f"p={p:.12g}" if p.ndim == 0 else f"p=<{p.size:,} rates>"
+        return f"{type(self).__name__}({setting})"

@@ -1,0 +1,1 @@
+"""Studies that repeat designs and statistics over many replicates."""

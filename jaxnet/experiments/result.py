@@ -1,0 +1,138 @@
+"""What a sampling study found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxnet._drawing import Band, draw_bands, panels
+from jaxnet.core.arguments import unknown_name
+from jaxnet.core.design import Design
+from jaxnet.core.notices import notify
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    """The values of a study, with its table and its plot.
+
+    Attributes
+    ----------
+    designs
+        The designs, in the order of the rows of `values`.
+    values
+        Per statistic, an array of shape (designs, replicates); NaN where it is undefined.
+    full
+        Per statistic, its value on the whole graph.
+    finished
+        Per design, the replicates done. Values past that number are NaN.
+    interrupted
+        Whether Ctrl-C ended the study early.
+    """
+
+    designs: tuple[Design, ...]
+    values: dict[str, np.ndarray]
+    full: dict[str, float]
+    finished: np.ndarray
+    interrupted: bool
+    _positions: tuple[tuple[str, str, float], ...] = field(repr=False)
+
+    def to_frame(self, quantiles: Sequence[float] = (0.025, 0.5, 0.975)) -> "pd.DataFrame":
+        """One row per design and statistic.
+
+        The columns are `design`, `rate`, `statistic`, `full` (the whole graph's value), `mean`,
+        `bias` (mean less full), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
+        error of the mean and the bias), `undefined` and `replicates`. Summaries leave out the
+        undefined replicates.
+        """
+        import pandas as pd
+
+        rows = []
+        for row, design in enumerate(self.designs):
+            for name in self.values:
+                defined = self._defined(name, row)
+                with np.errstate(invalid="ignore"):  # A user's statistic may be infinite.
+                    mean = defined.mean() if len(defined) else np.nan
+                    sd = defined.std(ddof=1) if len(defined) > 1 else np.nan
+                    bias = mean - self.full[name]
+                rows.append(
+                    {
+                        "design": repr(design),
+                        "rate": self._positions[row][2],
+                        "statistic": name,
+                        "full": self.full[name],
+                        "mean": mean,
+                        "bias": bias,
+                        "sd": sd,
+                        **{f"q{100 * q:g}": x for q, x in zip(quantiles, _quantiles(defined, quantiles), strict=True)},
+                        "mc_error": sd / np.sqrt(max(len(defined), 1)),
+                        "undefined": self.finished[row] - len(defined),
+                        "replicates": self.finished[row],
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    def plot(self, ax: Any = None, statistics: str | Sequence[str] | None = None) -> Any:
+        """Draw each statistic against the rate: its mean, and its central 50% and 95%.
+
+        Parameters
+        ----------
+        ax
+            A matplotlib Axes, or one for each statistic. By default a new figure is made.
+        statistics
+            The statistics to draw; by default all.
+
+        Returns
+        -------
+        The Axes, or an array of them if several statistics are drawn.
+        """
+        names = [statistics] if isinstance(statistics, str) else list(statistics or self.values)
+        for name in names:
+            if name not in self.values:
+                raise unknown_name("statistic", name, self.values)
+        axes = panels(len(names)) if ax is None else np.ravel(ax)[: len(names)]
+        if len(axes) < len(names):
+            notify([f"There are no Axes for {', '.join(names[len(axes) :])}; choose with statistics=."])
+
+        curves: dict[str, list[int]] = {}
+        for row in np.argsort([value for _, _, value in self._positions], kind="stable"):
+            curves.setdefault(self._positions[row][0], []).append(row)
+        x_label = " or ".join(dict.fromkeys(axis for _, axis, _ in self._positions))
+        for panel, name in zip(axes, names, strict=False):
+            bands = [self._band(name, curve, rows) for curve, rows in curves.items()]
+            draw_bands(panel, bands, self.full[name], x_label, name, legend=panel is axes[0])
+        return axes[0] if len(axes) == 1 else axes
+
+    def _band(self, name: str, curve: str, rows: list[int]) -> Band:
+        samples = [self._defined(name, row) for row in rows]
+        return Band(
+            curve,
+            x=np.array([self._positions[row][2] for row in rows]),
+            mean=np.array([x.mean() if len(x) else np.nan for x in samples]),
+            inner=np.array([_quantiles(x, (0.25, 0.75)) for x in samples]).T,
+            outer=np.array([_quantiles(x, (0.025, 0.975)) for x in samples]).T,
+        )
+
+    def _defined(self, name: str, row: int) -> np.ndarray:
+        values = self.values[name][row]
+        return values[~np.isnan(values)]
+
+    def __repr__(self) -> str:
+        table = self.to_frame().drop(columns="rate")
+        if not self.interrupted:
+            table = table.drop(columns="replicates")
+        heading = "Interrupted study" if self.interrupted else f"Study of {self.finished[0]:,} replicates per design"
+        return f"{heading}\n{table.to_string(index=False, float_format=_readable)}"
+
+
+def _quantiles(values: np.ndarray, levels: Sequence[float]) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.quantile(values, levels) if len(values) else np.full(len(levels), np.nan)
+
+
+def _readable(value: float) -> str:
+    """Four significant digits, but a large count in full."""
+    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
