@@ -41,14 +41,24 @@ def draw_bands(
             if len(set(band.x)) == len(band.x) > 1:
                 ax.fill_between(band.x, low, high, color=line.get_color(), alpha=alpha, linewidth=0)
             else:
-                ax.vlines(band.x, low, high, color=line.get_color(), alpha=2 * alpha, linewidth=width)
+                ax.vlines(
+                    band.x, low, high, color=line.get_color(), alpha=2 * alpha, linewidth=width
+                )
     if np.isfinite(reference):
-        handles.append(ax.axhline(reference, color="0.3", linestyle="--", linewidth=1, label="whole graph"))
+        handles.append(
+            ax.axhline(reference, color="0.3", linestyle="--", linewidth=1, label="whole graph")
+        )
     # Users' names stay text: a$b$ is not a formula.
     ax.set_xlabel(x_label, parse_math=False)
     ax.set_ylabel(y_label, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     if legend:
-        box = ax.legend(handles=handles, title="mean, central 50% and 95%", frameon=False, fontsize="small", title_fontsize="small")
+        box = ax.legend(
+            handles=handles,
+            title="mean, central 50% and 95%",
+            frameon=False,
+            fontsize="small",
+            title_fontsize="small",
+        )
         for text in box.get_texts():
             text.set_parse_math(False)

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import jaxnet as jn
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,3 +23,18 @@ def data_dir():
     if not os.environ.get("JAXNET_DATA"):
         pytest.skip("set JAXNET_DATA to the folder of real networks")
     return Path(os.environ["JAXNET_DATA"])
+
+
+@pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    """Save some text under a name, and read it."""
+    folder = tmp_path_factory.mktemp("files")
+
+    def read(text, name="net.txt", node_text=None, **arguments):
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        if node_text is not None:
+            arguments["nodes"] = folder / "nodes.csv"
+            arguments["nodes"].write_text(node_text)
+        return jn.read(folder / name, **arguments)
+
+    return read

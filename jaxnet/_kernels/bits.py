@@ -94,6 +94,8 @@ def count_rows(
 @jax.jit
 def count(bits: Bits) -> Int64[Array, " lanes"]:
     """The number of items in each lane."""
+    if bits.lanes == 1:
+        return bits.words.sum(0, dtype=np.uint32).astype(np.int64)
     return count_rows(lambda words: words, [bits.words], len(bits.words), bits.lanes)
 
 

@@ -99,7 +99,9 @@ def _unite(ends: Ends, words: Array, lanes: int) -> Array:
         larger, size = jnp.where(above_a <= above_b, a, b), above_a + above_b
         cells = write(cells, jnp.where(join, larger, sink), size)
         cells = write(cells, jnp.where(join, a ^ b ^ larger, sink), larger)
-        cells = write(cells, jnp.where(join, bests + (a & lanes - 1), sink), jnp.minimum(best, size))
+        cells = write(
+            cells, jnp.where(join, bests + (a & lanes - 1), sink), jnp.minimum(best, size)
+        )
 
         advance = at_roots & (word == 0)
         row = row + advance
@@ -107,7 +109,9 @@ def _unite(ends: Ends, words: Array, lanes: int) -> Array:
         lowest = word & -word
         lane = lax.population_count(lowest - 1)
         edge = row if ends.shared else row * lanes + lane
-        next_a, next_b = (jnp.where(word == 0, idle, read(x, edge) * lanes + lane) for x in flat_ends)
+        next_a, next_b = (
+            jnp.where(word == 0, idle, read(x, edge) * lanes + lane) for x in flat_ends
+        )
         a = jnp.where(at_roots, next_a, jnp.where(above_a < 0, a, above_a))
         b = jnp.where(at_roots, next_b, jnp.where(above_b < 0, b, above_b))
         word = jnp.where(at_roots, word ^ lowest, word)

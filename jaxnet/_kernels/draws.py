@@ -58,7 +58,9 @@ def keep_at_rate(source: Source, present: Bits, p: ArrayLike) -> Bits:
     word, a 2e-7 chance, shares the fourth's; each replicate keeps its exact law.)
     """
     shape = present.words.shape
-    scaled = jnp.round(jnp.clip(jnp.asarray(p, float), 0, 1) * 2.0 ** (_DIGITS + WORD)).astype(np.uint64)
+    scaled = jnp.round(jnp.clip(jnp.asarray(p, float), 0, 1) * 2.0 ** (_DIGITS + WORD)).astype(
+        np.uint64
+    )
     head, tail = (scaled >> WORD).astype(np.uint32), scaled.astype(np.uint32)
     if head.ndim:
         head, tail = jnp.repeat(head, shape[1]), jnp.repeat(tail, shape[1])

@@ -11,7 +11,7 @@ from jaxtyping import Float64, Int32, UInt
 
 from jaxnet._kernels.bits import Bits, by_word, pack, spread, unpack
 from jaxnet._kernels.lanewise import lanewise
-from jaxnet._kernels.tiles import add_at, fold_tiles, sum_rows, take, tile_rows
+from jaxnet._kernels.tiles import add_at, fold_tiles, sum_rows, take, tile_rows, to_front
 
 
 @jax.tree_util.register_dataclass
@@ -53,15 +53,15 @@ def compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
 
 @jax.jit
 def _compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
-    live = (edges.words != 0).any(1)
-    rows, filled = jnp.arange(len(live), dtype=np.int32), jnp.cumsum(live, dtype=np.int32)
-    order = jnp.zeros_like(rows).at[jnp.where(live, filled - 1, len(live))].set(rows, mode="drop")
-    words = jnp.where((rows < filled[-1])[:, None], take(edges.words, order), np.uint32(0))
-    ends = replace(ends, u=take(ends.u, order), v=take(ends.v, order), count=filled[-1])
+    rows, count = to_front((edges.words != 0).any(1))
+    words = jnp.where(
+        (jnp.arange(len(rows)) < count)[:, None], take(edges.words, rows), np.uint32(0)
+    )
+    ends = replace(ends, u=take(ends.u, rows), v=take(ends.v, rows), count=count)
     return ends, Bits(words, edges.lanes)
 
 
-@jax.jit
+@lanewise
 def induce(ends: Ends, edges: Bits, nodes: Bits) -> Bits:
     """The edges with both ends among `nodes`."""
     if ends.shared:

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
 
-from jaxnet._kernels.bits import Bits, pack, unpack
+from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.shapes import WORD, block_lanes, padded
 
@@ -29,28 +29,30 @@ def lanewise(kernel: Kernel) -> Kernel:
     compiled = jax.jit(kernel)
     mappable = custom_vmap(compiled)
 
+    @jax.jit
+    def in_turn(*args: Any) -> Any:
+        return lax.map(lambda member: mappable(*member), args)
+
+    @jax.jit
+    def as_lanes(shared: Any, *per_lane: Any) -> Any:
+        size, items = per_lane[0].words.shape[:2]
+        if per_lane[0].lanes > 1 or size <= 1:
+            return lax.map(lambda member: mappable(shared, *member), per_lane)
+        lanes = min(block_lanes(size, items), -(-size // WORD) * WORD)
+        groups = _map_values(lambda members: _to_lanes(members, lanes), per_lane)
+        out = lax.map(lambda group: mappable(shared, *group), groups)
+        return _map_values(lambda value: _from_lanes(value, size), out)
+
     @mappable.def_vmap
     def _(size: int, batched: list[Any], shared: Any, *per_lane: Any) -> tuple[Any, Any]:
         def stretch(is_batched: bool, x: Array) -> Array:
-            return x if is_batched else jnp.broadcast_to(x, (size, *x.shape))
+            return x if is_batched else jnp.broadcast_to(x, (size, *jnp.shape(x)))
 
         per_lane = jax.tree.map(stretch, tuple(batched[1:]), per_lane)
         if any(jax.tree.leaves(batched[0])):
-            shared = jax.tree.map(stretch, batched[0], shared)
-            out = lax.map(lambda args: mappable(*args), (shared, *per_lane))
-        elif per_lane[0].lanes > 1 or size <= 1:
-            out = lax.map(lambda args: mappable(shared, *args), per_lane)
+            out = in_turn(jax.tree.map(stretch, batched[0], shared), *per_lane)
         else:
-            lanes = min(block_lanes(size, per_lane[0].words.shape[1]), -(-size // WORD) * WORD)
-
-            def run(members: Any) -> Any:
-                return _map_values(_from_lanes, mappable(shared, *_map_values(_to_lanes, members)))
-
-            slots = -(-size // lanes) * lanes
-            groups = jax.tree.map(
-                lambda x: jnp.asarray(padded(x, slots)).reshape(-1, lanes, *x.shape[1:]), per_lane
-            )
-            out = jax.tree.map(lambda x: lax.collapse(x, 0, 2)[:size], lax.map(run, groups))
+            out = as_lanes(shared, *per_lane)
         return out, jax.tree.map(lambda _: True, out)
 
     @functools.wraps(kernel)
@@ -64,13 +66,21 @@ def _map_values(function: Callable[[Any], Any], tree: Any) -> Any:
     return jax.tree.map(function, tree, is_leaf=lambda x: isinstance(x, Bits))
 
 
-def _to_lanes(members: Any) -> Any:
-    if isinstance(members, Bits):
-        return Bits(pack(_to_lanes(members.words) != 0), len(members.words))
-    return jnp.moveaxis(members[..., 0], 0, -1)
+def _to_lanes(members: Any, lanes: int) -> Any:
+    """Members of one lane each, as groups of `lanes` lanes."""
+    values = (members.words if isinstance(members, Bits) else members)[..., 0]
+    values = padded(values, -(-len(values) // lanes) * lanes)
+    if not isinstance(members, Bits):
+        return jnp.moveaxis(values.reshape(-1, lanes, *values.shape[1:]), 1, -1)
+    planes = values.reshape(-1, lanes // WORD, WORD, values.shape[1])
+    words = functools.reduce(jnp.bitwise_or, (planes[:, :, bit] << bit for bit in range(WORD)))
+    return Bits(words.swapaxes(1, 2), lanes)
 
 
-def _from_lanes(value: Any) -> Any:
-    if isinstance(value, Bits):
-        return Bits(_from_lanes(unpack(value.words, value.lanes, jnp.uint32)), 1)
-    return jnp.moveaxis(value, -1, 0)[..., None]
+def _from_lanes(groups: Any, size: int) -> Any:
+    """The inverse of `_to_lanes`."""
+    if not isinstance(groups, Bits):
+        return lax.collapse(jnp.moveaxis(groups, -1, 1), 0, 2)[:size, ..., None]
+    words = lax.collapse(groups.words.swapaxes(1, 2), 0, 2)
+    member = jnp.arange(size, dtype=jnp.uint32)
+    return Bits(((words[member // WORD] >> (member % WORD)[:, None]) & 1)[..., None], 1)

@@ -22,9 +22,9 @@ def run_in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:
     """Yield `work(task)` for each task, a few being computed ahead. Nothing may be traced."""
-    # A GPU takes one kernel at a time; the second worker keeps it fed.
-    workers = min(device.usable_cores(), _MAX_WORKERS) if device.on_cpu() else 2
-    if workers == 1 or getattr(_worker, "active", False):
+    # One more than can compute at once, since each spends part of its time in Python.
+    workers = min(device.usable_cores() + 1, _MAX_WORKERS) if device.on_cpu() else 2
+    if getattr(_worker, "active", False):
         yield from map(work, tasks)
         return
     chosen_device = jax.config.values["jax_default_device"]
@@ -39,7 +39,7 @@ def run_in_order(
     try:
         for task in tasks:
             ahead.append(pool.submit(run, task))
-            if len(ahead) > 2 * workers:
+            if len(ahead) > workers:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -41,7 +41,10 @@ def block_lanes(replicates: int, bytes_per_lane: int) -> int:
     """
     if replicates == 1:
         return 1
-    budget, widest = (2**25, 2048) if device.on_cpu() else (2**30, 16384)
+    budget, widest = (2**25, 1024) if device.on_cpu() else (2**31, 16384)
     fitting = 1 << max(budget // bytes_per_lane, WORD).bit_length() - 1
-    wanted = WORD if replicates <= WORD else 512
-    return min(fitting, wanted if replicates <= 8192 else widest)
+    # Few widths, so that a new number of replicates seldom compiles anything.
+    wanted = next(
+        lanes for lanes in (WORD, 256, 1024, widest) if replicates <= lanes or lanes == widest
+    )
+    return min(fitting, wanted)

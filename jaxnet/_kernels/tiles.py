@@ -31,6 +31,14 @@ def add_at(rows: Array, index: Any, values: ArrayLike) -> Array:
     return rows.at[index].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def to_front(chosen: Array, length: int | None = None) -> tuple[Array, Array]:
+    """The indices of the chosen rows, padded with zeros to `length`, and how many there are."""
+    length = length or len(chosen)
+    filled = jnp.cumsum(chosen, dtype=jnp.int32)
+    rows, place = jnp.arange(len(chosen), dtype=jnp.int32), jnp.where(chosen, filled - 1, length)
+    return jnp.zeros(length, jnp.int32).at[place].set(rows, mode="drop"), filled[-1]
+
+
 def read(array: Array, index: Array) -> Array:
     """One cell, in the form that XLA compiles into a scalar loop."""
     return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
@@ -76,7 +84,9 @@ def fold_tiles(
     return lax.fori_loop(0, (jnp.asarray(count) + rows - 1) // rows, body, carry)
 
 
-def sum_rows(term: Callable[..., Any], arrays: Sequence[Array], count: ArrayLike, width: int) -> Any:
+def sum_rows(
+    term: Callable[..., Any], arrays: Sequence[Array], count: ArrayLike, width: int
+) -> Any:
     """The sum over rows of `term(*arrays)`, a pytree whose leaves have one row per row given.
 
     Rows from `count` on must add nothing. `term` must not reshape: older XLA then stops

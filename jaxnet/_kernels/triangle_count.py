@@ -135,4 +135,6 @@ def _by_wedges(tail: Array, head: Array, core: int, n_nodes: int) -> Array:
         return add_at(add_at(totals, a, closed), b, closed)
 
     arrays = jnp.arange(len(tail), dtype=np.int32), tail, head
-    return fold_tiles(tile, jnp.zeros(n_nodes, np.int64), arrays, stops[-1], tile_rows(len(tail), 64))
+    return fold_tiles(
+        tile, jnp.zeros(n_nodes, np.int64), arrays, stops[-1], tile_rows(len(tail), 64)
+    )

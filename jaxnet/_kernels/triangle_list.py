@@ -18,12 +18,12 @@ _WEDGES_AT_ONCE = 2**18
 
 
 class TriangleList(NamedTuple):
-    """The three edges of each triangle; rows from `count` on are padding."""
+    """The three edges of each triangle; rows from `size` on are padding."""
 
     first: Int32[Array, " triangles"]
     second: Int32[Array, " triangles"]
     third: Int32[Array, " triangles"]
-    count: Int32[Array, ""]
+    size: Int32[Array, ""]
 
 
 def build(edges: np.ndarray, n_nodes: int) -> TriangleList | None:
@@ -67,7 +67,8 @@ def build(edges: np.ndarray, n_nodes: int) -> TriangleList | None:
     return TriangleList._make([*table, np.array(count, np.int32)])
 
 
-def _complete(edges: Bits, first: Array, second: Array, third: Array) -> Array:
+def complete(edges: Bits, first: Array, second: Array, third: Array) -> Array:
+    """The lanes that have all three edges; none for a row of padding."""
     words = take(edges.words, first) & take(edges.words, second) & take(edges.words, third)
     return jnp.where((first != second)[:, None], words, np.uint32(0))
 
@@ -76,7 +77,7 @@ def _complete(edges: Bits, first: Array, second: Array, third: Array) -> Array:
 def total(triangles: TriangleList, edges: Bits) -> Int64[Array, " lanes"]:
     """The number of triangles in each lane."""
     return count_rows(
-        lambda *sides: _complete(edges, *sides), triangles[:3], triangles.count, edges.lanes
+        lambda *sides: complete(edges, *sides), triangles[:3], triangles.size, edges.lanes
     )
 
 
@@ -86,7 +87,7 @@ def per_node(shared: tuple[Ends, TriangleList], edges: Bits) -> Int32[Array, "no
     ends, triangles = shared
 
     def step(totals: Array, first: Array, second: Array, third: Array) -> Array:
-        ones = unpack(_complete(edges, first, second, third), edges.lanes, np.int32)
+        ones = unpack(complete(edges, first, second, third), edges.lanes, np.int32)
         a, b, c, d = (take(end, side) for side in (first, second) for end in (ends.u, ends.v))
         for corner in (a, b, jnp.where((c == a) | (c == b), d, c)):
             totals = add_at(totals, corner, ones)
@@ -94,4 +95,4 @@ def per_node(shared: tuple[Ends, TriangleList], edges: Bits) -> Int32[Array, "no
 
     zeros = jnp.zeros((ends.node_slots, edges.lanes), np.int32)
     rows = tile_rows(len(triangles.first), edges.lanes)
-    return fold_tiles(step, zeros, triangles[:3], triangles.count, rows)
+    return fold_tiles(step, zeros, triangles[:3], triangles.size, rows)

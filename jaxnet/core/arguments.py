@@ -3,7 +3,7 @@
 import difflib
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -15,7 +15,7 @@ def whole_number(value: Any, argument: str, least: int = 0) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     try:
-        number = operator.index(value)
+        number = operator.index(cast(int, value))
     except TypeError:
         number = None
     if number is None or number < least or isinstance(value, bool):
@@ -58,6 +58,7 @@ def key_words(key: Any) -> Array | np.ndarray:
     if words is None or words.ndim != 1:
         raise TypeError(
             "The first argument must be one random key, such as jax.random.key(0), or an integer "
-            f"seed, not {type(key).__name__}{getattr(key, 'shape', '')}. For many keys, use jax.vmap."
+            f"seed, not {type(key).__name__}{getattr(key, 'shape', '')}. For many keys, use "
+            "jax.vmap."
         )
     return words if words.shape == (2,) else jax.random.bits(key, (2,), np.uint32)

@@ -79,7 +79,9 @@ class Batch:
         skip = 0 if replicates == 1 else start % shapes.WORD
         lanes = lanes_for(graph, skip + replicates)
         block = Masks(skeleton, *skeleton.everything(lanes))
-        return cls(graph, (block,) * -(-(skip + replicates) // lanes), replicates, skip, start - skip)
+        return cls(
+            graph, (block,) * -(-(skip + replicates) // lanes), replicates, skip, start - skip
+        )
 
     @classmethod
     def _of(cls, graphs: "Graph | Batch") -> "Batch":
@@ -207,19 +209,27 @@ class Batch:
         if is_traced(block.edges):
             raise RuntimeError("batch[i] runs on the host, not inside jit, vmap or grad.")
         data, count = self._parent._data, self._n_candidates
-        ends = (np.asarray(x if x.ndim == 1 else np.asarray(x)[:, lane]) for x in (block.ends.u, block.ends.v))
+        ends = (
+            np.asarray(x if x.ndim == 1 else np.asarray(x)[:, lane])
+            for x in (block.ends.u, block.ends.v)
+        )
         values = {name: np.asarray(x)[:count, lane] for name, x in block.edge_values.items()}
-        data = replace(data, edges=np.column_stack([*ends])[:count], edge_attrs=data.edge_attrs | values)
+        data = replace(
+            data, edges=np.column_stack([*ends])[:count], edge_attrs=data.edge_attrs | values
+        )
         node_mask = bits.lane_flags(block.nodes, lane)[: len(data.labels)]
         edge_mask = bits.lane_flags(block.edges, lane)[:count]
         graph = Graph(data.select(node_mask, edge_mask))
         if self.design is None:
             return Sample(graph, None, graph.n_nodes)
-        return self.design._observe(graph, Lane(self._parent, block.records, lane, node_mask, edge_mask))
+        return self.design._observe(
+            graph, Lane(self._parent, block.records, lane, node_mask, edge_mask)
+        )
 
     def __repr__(self) -> str:
         drawn = "" if self.design is None else f", design={self.design!r}"
-        return f"Batch({counted(len(self), 'replicate')} on {counted(self._parent.n_nodes, 'node')}{drawn})"
+        nodes = counted(self._parent.n_nodes, "node")
+        return f"Batch({counted(len(self), 'replicate')} on {nodes}{drawn})"
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[int, int]]:
         """The parent once, and each block's own arrays."""
@@ -230,7 +240,9 @@ class Batch:
     def tree_unflatten(cls, sizes: tuple[int, int], children: tuple[Any, ...]) -> Self:
         """Rebuild the batch around its parent."""
         parent, blocks, first, design = children
-        return cls(parent, with_parent(blocks, getattr(parent, "_skeleton", None)), *sizes, first, design)
+        return cls(
+            parent, with_parent(blocks, getattr(parent, "_skeleton", None)), *sizes, first, design
+        )
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
         children, sizes = self.tree_flatten()
@@ -262,5 +274,6 @@ def _check_bytes(needed: int, replicates: int) -> None:
     if needed > MAX_BYTES:
         raise ValueError(
             f"{replicates:,} replicates would take {needed / 2**30:,.0f} GiB at once, past the "
-            f"limit of {MAX_BYTES // 2**30}. Use jaxnet.study, or work in parts with start= or slices."
+            f"limit of {MAX_BYTES // 2**30}. Use jaxnet.study, or work in parts with start= or "
+            "slices."
         )

@@ -65,7 +65,10 @@ class Design:
         else:
             batch = Batch._of(graph)
             if replicates not in (1, len(batch)) or start:
-                raise ValueError("One sample is drawn from each member of a batch: leave out replicates and start.")
+                raise ValueError(
+                    "One sample is drawn from each member of a batch: leave out replicates and "
+                    "start."
+                )
         for stage in self._stages:
             batch = stage._apply(words, batch)
         return batch

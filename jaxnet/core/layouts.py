@@ -13,7 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import bits, components, edge_sums, triangle_count, triangle_list
+from jaxnet._kernels import (
+    bits,
+    components,
+    edge_sums,
+    sparse_samples,
+    triangle_count,
+    triangle_list,
+)
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.edge_sums import Ends
@@ -115,25 +122,16 @@ class Block:
     @kept
     def node_triangles(self) -> Array:
         """The number of triangles through each node."""
-        return self._count_node_triangles()
-
-    def _count_node_triangles(self) -> Array:
         return triangle_count.from_edges(self.ends, self.edges)
 
     @kept
     def triangles(self) -> Array:
         """The number of triangles."""
-        return self._count_triangles()
-
-    def _count_triangles(self) -> Array:
         return _third_of_sum(self.node_triangles)
 
     @kept
     def largest_component(self) -> Array:
         """The size of the largest component; 1 even where there is no node."""
-        return self._find_largest_component()
-
-    def _find_largest_component(self) -> Array:
         return components.largest(*self._live)
 
 
@@ -156,22 +154,44 @@ class Masks(Block):
     def degree_bound(self) -> int:
         return self.parent.max_degree
 
-    def _count_triangles(self) -> Array:
-        listed = self.parent.triangles
-        if listed is None:
-            return super()._count_triangles()
-        return triangle_list.total(listed, self.edges)
+    @kept
+    def _is_sparse(self) -> bool:
+        return not is_traced(self._live) and sparse_samples.applies(*self._live)
 
-    def _count_node_triangles(self) -> Array:
+    @kept
+    def _sparse_totals(self) -> sparse_samples.Totals:
+        return sparse_samples.totals(*self._live)
+
+    @kept
+    def degree_powers(self) -> tuple[Array, Array, Array]:
+        return self._sparse_totals.degree_powers if self._is_sparse else super().degree_powers
+
+    @kept
+    def degree_products(self) -> Array:
+        return self._sparse_totals.degree_products if self._is_sparse else super().degree_products
+
+    @kept
+    def triangles(self) -> Array:
         listed = self.parent.triangles
         if listed is None:
-            return super()._count_node_triangles()
+            return super().triangles
+        count = sparse_samples.triangles if self._is_sparse else triangle_list.total
+        return count(listed, self.edges)
+
+    @kept
+    def node_triangles(self) -> Array:
+        listed = self.parent.triangles
+        if listed is None:
+            return super().node_triangles
         return triangle_list.per_node((self.ends, listed), self.edges)
 
-    def _find_largest_component(self) -> Array:
+    @kept
+    def largest_component(self) -> Array:
+        if self._is_sparse:
+            return self._sparse_totals.largest_component
         # A search pays only when lanes share it, as traced ones may under vmap.
         if self.lanes == 1 and not is_traced(self.edges):
-            return super()._find_largest_component()
+            return super().largest_component
         ends, edges = self._live
         shared = ends, self.parent.neighbours
         return components.largest_by_reach(shared, edges, self.edges, self.degrees, self.n_edges)
@@ -216,7 +236,8 @@ class Dense(Block):
     def n_candidates(self) -> int:
         return self.parent.n_nodes * (self.parent.n_nodes - 1) // 2
 
-    def _count_node_triangles(self) -> Array:
+    @kept
+    def node_triangles(self) -> Array:
         return triangle_count.from_pairs(self.pairs, self.edges)
 
 

@@ -48,7 +48,9 @@ class Skeleton:
     def max_degree(self) -> int:
         """The largest degree."""
         if "max_degree" not in self._tables:
-            self._tables["max_degree"] = int(np.bincount(self._data.edges.ravel(), minlength=1).max())
+            self._tables["max_degree"] = int(
+                np.bincount(self._data.edges.ravel(), minlength=1).max()
+            )
         return self._tables["max_degree"]
 
     @property

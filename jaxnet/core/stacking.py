@@ -50,7 +50,13 @@ def from_graphs(graphs: Sequence[Graph]) -> tuple[Graph, list[EdgeLists]]:
         for name in names
         if all(g.edge_attrs[name].dtype.kind in "biuf" for g in graphs if name in g.edge_attrs)
     ]
-    notify([f"The edge attribute {x!r} is not numeric, and is left out." for x in names if x not in numeric])
+    notify(
+        [
+            f"The edge attribute {x!r} is not numeric, and is left out."
+            for x in names
+            if x not in numeric
+        ]
+    )
 
     capacity = max(g.n_edges for g in graphs)
     max_degree = max(g._skeleton.max_degree for g in graphs)
@@ -67,7 +73,7 @@ def from_graphs(graphs: Sequence[Graph]) -> tuple[Graph, list[EdgeLists]]:
             ends[lane, : g.n_edges] = np.sort(place[g.edges], axis=1)
             for name in values.keys() & g.edge_attrs.keys():
                 values[name][lane, : g.n_edges] = g.edge_attrs[name]
-        u, v = ends[0].T if lanes == 1 else ends.T
+        u, v = map(jax.device_put, ends[0].T if lanes == 1 else ends.T)
         blocks.append(
             EdgeLists(
                 parent._skeleton,
@@ -86,11 +92,17 @@ def _common_node_attrs(graphs: Sequence[Graph], places: list[np.ndarray], n_node
     """The node attributes on which the graphs agree."""
     columns = {}
     for name in dict.fromkeys(name for g in graphs for name in g.node_attrs):
-        given = [(at, g.node_attrs[name]) for at, g in zip(places, graphs, strict=True) if name in g.node_attrs]
+        given = [
+            (at, g.node_attrs[name])
+            for at, g in zip(places, graphs, strict=True)
+            if name in g.node_attrs
+        ]
         merged = np.full(n_nodes, None)
         for at, values in given:
             merged[at] = values
-        agreed = all(((merged[at] == x) | ((x != x) & (merged[at] != merged[at]))).all() for at, x in given)
+        agreed = all(
+            ((merged[at] == x) | ((x != x) & (merged[at] != merged[at]))).all() for at, x in given
+        )
         if name in (SIDE, BLOCK):
             groups = GraphData.sides if name == SIDE else GraphData.blocks
             agreed &= all(groups(g._data) is not None for g in graphs)
@@ -125,7 +137,9 @@ def from_matrices(stack: Any, nodes: Nodes) -> tuple[Graph, list[Dense]]:
         if not n_nodes:
             matrices = np.zeros((lanes, 1, 1), bool)
         edges, values = _upper_triangles(matrices, pairs, weighted)
-        blocks.append(Dense(skeleton, skeleton.everything(lanes)[0], edges, pairs, edge_values=values))
+        blocks.append(
+            Dense(skeleton, skeleton.everything(lanes)[0], edges, pairs, edge_values=values)
+        )
     return parent, blocks
 
 
@@ -156,4 +170,6 @@ def _upper_triangles(matrices: Array, pairs: Ends, weighted: bool) -> tuple[Bits
     if not weighted:
         return edges, {}
     above, below = above.astype(float), below.astype(float)
-    return edges, {"weight": jnp.where((above == below).all(0, keepdims=True), above, above + below)}
+    return edges, {
+        "weight": jnp.where((above == below).all(0, keepdims=True), above, above + below)
+    }

@@ -1,6 +1,6 @@
 """Designs that start by selecting nodes or edges: at a rate, at unequal rates or by number."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import jax.numpy as jnp
@@ -44,7 +44,7 @@ class Selection(Design):
         self._attribute = p if isinstance(p, str) else None
         self._keys = None
         if hasattr(p, "items"):
-            rates: Mapping[Any, Any] = p
+            rates: Any = p
             self._keys, p = tuple(k for k, _ in rates.items()), [x for _, x in rates.items()]
         self.p = None if p is None or self._attribute else probabilities(p, "p")
         self.size = size if size is None or is_traced(size) else whole_number(size, "size")
@@ -55,10 +55,14 @@ class Selection(Design):
         if self.size is not None:
             available = graph.n_nodes if by_node else block.n_candidates
             if not is_traced(self.size) and self.size > available:
-                raise ValueError(f"size={self.size:,} is more than the {available:,} {self._unit}s.")
+                raise ValueError(
+                    f"size={self.size:,} is more than the {available:,} {self._unit}s."
+                )
             return lambda source, present: draws.keep_exactly(source, present, self.size)
         if not (by_node or self._has_one_rate or block.is_subgraph):
-            raise ValueError("Unequal edge rates need a graph or samples of one, not stacked graphs.")
+            raise ValueError(
+                "Unequal edge rates need a graph or samples of one, not stacked graphs."
+            )
         p = self._rates(graph)
         if not self._has_one_rate:
             p = shapes.padded(p, len((block.nodes if by_node else block.edges).words))
@@ -89,7 +93,10 @@ class Selection(Design):
         """Where each unit stands among the labels or label pairs that `p` was given with."""
         units, same = graph.labels.tolist(), lambda label: label
         if self._unit == "edge":
-            units, same = graph.to_edges(), lambda pair: frozenset(pair) if isinstance(pair, tuple) else pair
+            units, same = (
+                graph.to_edges(),
+                lambda pair: frozenset(pair) if isinstance(pair, tuple) else pair,
+            )
         place = {}
         for i, key in enumerate(keys):
             if place.setdefault(same(key), i) != i:

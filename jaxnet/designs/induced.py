@@ -42,4 +42,6 @@ class Induced(Selection):
         return draw
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
-        return super()._known(lane, stage) | {"tested": lane.parent.labels[lane.nodes("tested", stage)]}
+        return super()._known(lane, stage) | {
+            "tested": lane.parent.labels[lane.nodes("tested", stage)]
+        }

@@ -67,7 +67,10 @@ class StudyResult:
                         "mean": mean,
                         "bias": bias,
                         "sd": sd,
-                        **{f"q{100 * q:g}": x for q, x in zip(quantiles, _quantiles(defined, quantiles), strict=True)},
+                        **{
+                            f"q{100 * q:g}": x
+                            for q, x in zip(quantiles, _quantiles(defined, quantiles), strict=True)
+                        },
                         "mc_error": sd / np.sqrt(max(len(defined), 1)),
                         "undefined": self.finished[row] - len(defined),
                         "replicates": self.finished[row],
@@ -95,7 +98,9 @@ class StudyResult:
                 raise unknown_name("statistic", name, self.values)
         axes = panels(len(names)) if ax is None else np.ravel(ax)[: len(names)]
         if len(axes) < len(names):
-            notify([f"There are no Axes for {', '.join(names[len(axes) :])}; choose with statistics=."])
+            notify(
+                [f"There are no Axes for {', '.join(names[len(axes) :])}; choose with statistics=."]
+            )
 
         curves: dict[str, list[int]] = {}
         for row in np.argsort([value for _, _, value in self._positions], kind="stable"):
@@ -124,7 +129,11 @@ class StudyResult:
         table = self.to_frame().drop(columns="rate")
         if not self.interrupted:
             table = table.drop(columns="replicates")
-        heading = "Interrupted study" if self.interrupted else f"Study of {self.finished[0]:,} replicates per design"
+        heading = (
+            "Interrupted study"
+            if self.interrupted
+            else f"Study of {self.finished[0]:,} replicates per design"
+        )
         return f"{heading}\n{table.to_string(index=False, float_format=_readable)}"
 
 

@@ -69,7 +69,9 @@ def study(
     designs, named = _as_designs(designs), _as_statistics(statistics)
     replicates = whole_number(replicates, "replicates", 1)
     if 8 * replicates * len(designs) * len(named) > MAX_BYTES:
-        raise ValueError(f"replicates={replicates:,} would give over {MAX_BYTES // 2**30} GiB of values.")
+        raise ValueError(
+            f"replicates={replicates:,} would give over {MAX_BYTES // 2**30} GiB of values."
+        )
     built_in = {name: f for name, f in named.items() if f in SCALARS.values()}
     own = {name: f for name, f in named.items() if name not in built_in}
     positions = [design._position(graph) for design in designs]
@@ -82,11 +84,18 @@ def study(
     def draw(task: tuple[int, int]) -> tuple[int, int, Batch | None, dict[str, np.ndarray]]:
         start, row = task
         # The whole graph is drawn like any design, so that it compiles nothing of its own.
-        batch = Batch._whole(graph, lanes) if row < 0 else designs[row].sample(key, graph, lanes, start)
+        batch = (
+            Batch._whole(graph, lanes) if row < 0 else designs[row].sample(key, graph, lanes, start)
+        )
         batch = batch[: 1 if row < 0 else replicates - start]
         # Workers start on different statistics, and so compile different kernels at once.
         order = list(built_in)[:: 1 if row % 2 else -1]
-        return start, row, batch if own else None, {name: np.asarray(built_in[name](batch)) for name in order}
+        return (
+            start,
+            row,
+            batch if own else None,
+            {name: np.asarray(built_in[name](batch)) for name in order},
+        )
 
     values = {name: np.full((len(designs), replicates), np.nan) for name in named}
     full = dict.fromkeys(named, np.nan)
@@ -102,7 +111,9 @@ def study(
                     last = min(first + at_once, count)
                     part = {name: x[first:last] for name, x in measured.items()}
                     if batch is not None:
-                        part |= {name: _measure(name, f, batch[first:last]) for name, f in own.items()}
+                        part |= {
+                            name: _measure(name, f, batch[first:last]) for name, f in own.items()
+                        }
                     if row < 0:
                         full |= {name: float(x[0]) for name, x in part.items()}
                         continue
@@ -113,7 +124,9 @@ def study(
     except KeyboardInterrupt:
         if not finished.any():
             raise
-        notify([f"Interrupted: kept {finished.sum():,} of {replicates * len(designs):,} replicates."])
+        notify(
+            [f"Interrupted: kept {finished.sum():,} of {replicates * len(designs):,} replicates."]
+        )
     values = {name: x[:, : finished.max()] for name, x in values.items()}
     interrupted = bool(finished.min() < replicates)
     return StudyResult(designs, values, full, finished, interrupted, tuple(positions))
@@ -130,14 +143,18 @@ def _tasks(n_designs: int, replicates: int, lanes: int) -> Iterator[tuple[int, i
 def _as_designs(designs: Design | Iterable[Design]) -> tuple[Design, ...]:
     listed = tuple(designs) if isinstance(designs, Iterable) else (designs,)
     if not listed or not all(isinstance(design, Design) for design in listed):
-        raise TypeError("designs must be one or more designs, such as jaxnet.designs.Induced(p=0.3).")
+        raise TypeError(
+            "designs must be one or more designs, such as jaxnet.designs.Induced(p=0.3)."
+        )
     return listed
 
 
 def _as_statistics(statistics: Statistics) -> dict[str, Statistic]:
     if isinstance(statistics, str) or not isinstance(statistics, Iterable):
         statistics = [statistics]
-    given = statistics.items() if isinstance(statistics, Mapping) else ((None, x) for x in statistics)
+    given = (
+        statistics.items() if isinstance(statistics, Mapping) else ((None, x) for x in statistics)
+    )
     named: dict[str, Statistic] = {}
     for name, statistic in given:
         function = by_name(statistic) if isinstance(statistic, str) else statistic

@@ -199,11 +199,15 @@ def _number_labels(
     codes, labels = pd.factorize(ends.ravel())
     if (codes < 0).any():
         raise ValueError(f"{name_row(int(np.argmax(codes < 0)) // 2)} lacks a label.")
+    return sorted_labels(as_labels(labels), codes.reshape(-1, 2))
+
+
+def sorted_labels(labels: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels in order, so that the order of rows does not matter, and the pairs to match."""
     order = np.arange(len(labels))
     with suppress(TypeError):  # Labels of mixed types stay in order of appearance.
         order = np.argsort(labels, kind="stable")
-    rank = np.argsort(order).astype(np.int32)
-    return as_labels(labels[order]), rank[codes].reshape(-1, 2)
+    return labels[order], np.argsort(order).astype(np.int32)[pairs]
 
 
 def _look_up(labels: np.ndarray, ends: np.ndarray, name_row: Callable[[int], str]) -> np.ndarray:

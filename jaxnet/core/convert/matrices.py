@@ -10,7 +10,7 @@ from jaxnet.core.convert.simplify import Symmetrize, simplify
 from jaxnet.core.graph_data import Columns, GraphData, check_size
 
 if TYPE_CHECKING:
-    from scipy.sparse import coo_array, csr_array
+    from scipy.sparse import csr_array
 
 #: Most cells that a conversion to dense matrices will allocate.
 MAX_DENSE_CELLS = 2**31
@@ -22,7 +22,7 @@ def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphDa
         matrix, named = _aligned(matrix)
         nodes = named if nodes is None else nodes
     cells = _nonzero_cells(matrix)
-    n_rows, n_columns = np.shape(cells)
+    n_rows, n_columns = cells.shape
     if n_rows != n_columns:
         raise ValueError(
             f"An adjacency matrix is square, but this one is {n_rows:,} by {n_columns:,}. "
@@ -43,7 +43,7 @@ def from_biadjacency(matrix: Any, rows: Nodes, columns: Nodes) -> GraphData:
         rows = matrix.index if rows is None else rows
         columns = matrix.columns if columns is None else columns
     cells = _nonzero_cells(matrix)
-    n_rows, n_columns = np.shape(cells)
+    n_rows, n_columns = cells.shape
     if rows is None and columns is None:
         columns = np.arange(n_rows, n_rows + n_columns)
     return from_two_sides(
@@ -91,7 +91,7 @@ def _aligned(frame: Any) -> tuple[Any, Any]:
     )
 
 
-def _nonzero_cells(matrix: Any) -> "coo_array":
+def _nonzero_cells(matrix: Any) -> Any:
     from scipy.sparse import coo_array, issparse
 
     if not issparse(matrix):

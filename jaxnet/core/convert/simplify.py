@@ -115,7 +115,9 @@ def _merge(
         elif agree[name].all():
             attrs[name] = values[starts]
         else:
-            attrs[name] = as_column(np.where(agree[name], values[starts].astype(object), None))
+            attrs[name] = as_column(
+                np.where(agree[name], values[starts].astype(object), np.array(None))
+            )
             differing = counted((~agree[name]).sum(), "edge")
             notices.append(f"{name!r} is left missing on {differing} whose rows disagree.")
 

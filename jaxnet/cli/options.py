@@ -1,0 +1,91 @@
+"""Options that any command may share: lists, and the network to read."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import jaxnet as jn
+
+if TYPE_CHECKING:
+    from jaxnet.core.graph import Graph
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def listed(kind: click.ParamType) -> dict[str, Any]:
+    """Settings for an option that takes a list, with commas or by being repeated."""
+
+    def parse(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[Any]:
+        words = (word.strip() for part in given for word in part.split(","))
+        return [kind.convert(word, option, context) for word in words if word]
+
+    return {"multiple": True, "callback": parse}
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the FILE argument and the options that `load` takes."""
+    options = [
+        click.argument("file", required=False, type=FILE),
+        click.option("--nodes", type=FILE, help="A file of all nodes, isolated ones included."),
+        click.option(
+            "--columns",
+            metavar="A,B",
+            help="The two ends, by name or by number from 0.",
+            **listed(click.STRING),
+        ),
+        click.option(
+            "--header/--no-header", default=None, help="Whether the first row names the columns."
+        ),
+        click.option("--sep", help="The separator: a character, 'tab' or 'space'."),
+        click.option(
+            "--comments", metavar="MARKS", help="Characters that start a comment; '' for none."
+        ),
+        click.option("--encoding", help="The text encoding, if not UTF-8."),
+        click.option(
+            "--format",
+            help="edges, adjacency, biadjacency, groups, gml, graphml, pajek, mtx or konect.",
+        ),
+        click.option(
+            "--symmetrize",
+            type=click.Choice(["either", "both"]),
+            help="Which arcs make an edge.  [default: either]",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def load(file: Path | None, **options: Any) -> "Graph":
+    """The network in FILE, or the karate club. Errors speak of options instead of arguments."""
+    options["columns"] = [int(x) if x.isdecimal() else x for x in options["columns"]] or None
+    options["sep"] = {"tab": "\t", "\\t": "\t", "space": " "}.get(options["sep"], options["sep"])
+    options = {name: value for name, value in options.items() if value is not None}
+    if file is None:
+        for name in options:
+            raise click.UsageError(f"--{name} needs a FILE to read.")
+        return jn.karate_club()
+    try:
+        return jn.read(file, **options)
+    except ValueError as error:
+        message = re.sub(r"columns=\((\d+), (\d+)\)", r"--columns \1,\2", str(error))
+        message = re.sub(
+            r"\b(nodes|columns|sep|encoding|format)=(?=(\w|')?)",
+            lambda m: f"--{m[1]}{' ' if m[2] else ''}",
+            message,
+        )
+        raise ValueError(message) from None
+
+
+def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    """Refuse, before any work, an output that has no folder or would replace another file."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise click.UsageError(f"{path} is given twice, and would be overwritten.")
+        if not path.resolve().parent.is_dir():
+            raise click.UsageError(f"The folder of {path} does not exist.")
+        taken.add(path.resolve())

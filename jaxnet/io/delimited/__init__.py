@@ -1,0 +1,1 @@
+"""Delimited text: edge lists, node files and tables."""

@@ -1,0 +1,289 @@
+"""From delimited text to rows of cells: comments, the separator, and a fast table of the body."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxnet.core.notices import counted
+from jaxnet.io.values import from_cell, typed_values
+
+SPACES = " "
+SAMPLE_ROWS = 200
+_SEPARATORS = "\t;,|"
+_ROWS_AT_ONCE = 4096
+
+
+class Row(NamedTuple):
+    """The cells of one row, and the lines that it starts and ends on."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """The number of cells, without empty ones at the end."""
+        return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Text with a known separator, and comments blanked so that lines keep their numbers."""
+
+    text: str
+    sep: str
+    #: The comments above the first row, without their mark.
+    comments: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    #: Whether text that a spreadsheet would run may carry an apostrophe.
+    escaped: bool = False
+
+    def _lines(self, after: int) -> Iterator[str]:
+        # Unlike StringIO, this holds one byte per plain character.
+        lines = io.TextIOWrapper(io.BytesIO(self.text.encode()), "utf-8", newline="\n")
+        return itertools.islice(lines, after, None)
+
+    def rows(self, after: int = 0) -> Iterator[Row]:
+        """The rows that are not empty, from the line after `after` on."""
+        reader, line = _reader(self._lines(after), self.sep), after + 1
+        try:
+            for cells in reader:
+                if any(cells):
+                    yield Row(line, after + reader.line_num, self._plain(cells))
+                line = after + reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f"Line {line} has a quotation mark that is not closed where its cell ends "
+                f"({error}). Is the file cut off?"
+            ) from None
+
+    def _plain(self, words: list[str]) -> list[str]:
+        return list(map(from_cell, words)) if self.escaped else words
+
+    def head(self) -> list[Row]:
+        """The first rows, from which the layout is judged."""
+        return list(itertools.islice(self.rows(), SAMPLE_ROWS))
+
+    def table(self, after: int, width: int) -> "Table":
+        """All rows from the line after `after` on, each of which must have `width` cells."""
+        return self._integers(after, width) or self._words(after, width)
+
+    def _integers(self, after: int, width: int) -> "Table | None":
+        """Many large files hold nothing but plain integers, which NumPy reads five times faster."""
+        import pandas as pd
+
+        body = self.text.split("\n", after)[-1].encode()
+        if len(body) < 2**20 or body.translate(None, f"0123456789\n{self.sep}".encode()):
+            return None
+        if re.search(rb"0(?<![0-9]0)[0-9]", body):  # 007 is not 7.
+            return None
+        with suppress(ValueError):  # The general reader names the line.
+            sep = None if self.sep == SPACES else self.sep
+            numbers = np.loadtxt(io.BytesIO(body), np.int64, delimiter=sep, ndmin=2)
+            if numbers.shape[1] == width:
+                codes, distinct = pd.factorize(numbers.ravel())
+                words = np.array(list(map(str, distinct.tolist())), object)
+                return Table(words, codes.astype(np.int32).reshape(-1, width), self, after)
+        return None
+
+    def _words(self, after: int, width: int) -> "Table":
+        vocabulary: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        rows: Iterator[list[str]] = (
+            row for row in _reader(self._lines(after), self.sep) if any(row)
+        )
+        parts = [np.zeros(0, np.int32)]
+        try:
+            while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+                if set(map(len, some)) != {width}:
+                    if any(len(row) < width or any(row[width:]) for row in some):
+                        raise csv.Error
+                    some = [row[:width] for row in some]
+                cells = itertools.chain.from_iterable(some)
+                parts.append(np.fromiter(map(vocabulary.__getitem__, cells), np.int32))
+        except csv.Error:
+            row = next(r for r in self.rows(after) if len(r.cells) < width or r.width > width)
+            raise ragged(row, width) from None
+        words = np.array(self._plain(list(vocabulary)), object)
+        return Table(words, np.concatenate(parts).reshape(-1, width), self, after)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of equal width, as numbers into a list of the distinct words."""
+
+    words: np.ndarray
+    codes: np.ndarray
+    sheet: Sheet
+    after: int
+    #: Where each row stood among the rows of the file, if some have been taken out.
+    places: np.ndarray | None = None
+
+    def select(self, rows: np.ndarray) -> "Table":
+        """The rows that a mask marks."""
+        places = np.flatnonzero(rows) if self.places is None else self.places[rows]
+        return replace(self, codes=self.codes[rows], places=places)
+
+    def line(self, row: int) -> str:
+        """How an error names this row."""
+        place = row if self.places is None else int(self.places[row])
+        return f"Line {next(itertools.islice(self.sheet.rows(self.after), place, None)).line}"
+
+    def distinct(self, columns: int | list[int] | slice) -> tuple[list[str], np.ndarray]:
+        """The words of some columns, and each cell's place among them."""
+        codes = self.codes[:, columns]
+        used = np.zeros(len(self.words), bool)
+        used[codes] = True
+        return self.words[used].tolist(), (np.cumsum(used, dtype=np.int32) - 1)[codes]
+
+    def column(self, column: int) -> list[str]:
+        """The words of one column, row by row."""
+        return self.words[self.codes[:, column]].tolist()
+
+    def holds(self, column: int, word: str) -> np.ndarray:
+        """Which rows have this word in this column."""
+        return (self.words == word)[self.codes[:, column]]
+
+    def values(self, column: int) -> np.ndarray:
+        """A column as numbers, booleans or text."""
+        words, places = self.distinct(column)
+        return typed_values(words, self.sheet.sep == ";")[places]
+
+
+def ragged(row: Row, width: int) -> ValueError:
+    """The error for a row of the wrong length."""
+    short = len(row.cells) < width
+    return ValueError(
+        f"Line {row.line} has {counted(len(row.cells) if short else row.width, 'field')} where "
+        f"{width} are expected: {' | '.join(row.cells)[:60]!r}. "
+        "The file is ragged or cut off, or has another sep=. "
+        "If each row lists the members of a group, pass format='groups'."
+    )
+
+
+def _reader(lines: Iterator[str] | list[str], sep: str, strict: bool = True) -> Any:
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
+
+
+def split(line: str, sep: str) -> list[str]:
+    """The cells of a single line, read leniently."""
+    line = line.replace("\t", " ").strip() if sep == SPACES else line
+    return [cell.strip() for cell in next(_reader([line[:100_000]], sep, strict=False), [])]
+
+
+def open_sheet(text: str, sep: str | None, comments: str | None, escaped: bool = False) -> Sheet:
+    """Blank the comments, settle the separator, and trim the cells."""
+    if declared := re.match(r'"?sep=(.)"?$', text, re.M):  # Excel's own first line.
+        text, sep = text[declared.end() :], sep or declared[1]
+    if sep is not None and (len(sep) != 1 or sep in '"\n'):
+        raise ValueError(f"sep must be one character (' ' for any white space), not {sep!r}.")
+    text, leading, notices = _blank_comments(text, comments)
+    sep = sep or _choose_separator(first_lines(text))
+    if sep == SPACES:
+        text = _outside_quotes(r"\t", " ", text) if "\t" in text else text
+        text = (
+            _outside_quotes(r" #(?: .*)?$", "", text) if comments is None and " #" in text else text
+        )
+    blank = " " if sep == "\t" else " \t"
+    if sep != SPACES and any(x + sep in text or sep + x in text for x in blank):
+        text = _outside_quotes(f"[{blank}]*{re.escape(sep)}[{blank}]*", sep, text)
+    if any(x + "\n" in text or text.endswith(x) for x in blank):
+        text = _outside_quotes(f"[{blank}]+$", "", text)
+    return Sheet(text, sep, leading, notices, escaped)
+
+
+def first_lines(text: str) -> list[str]:
+    """The first lines that hold anything but separators."""
+    lines = (match[0] for match in re.finditer(r"[^\n]+", text))
+    return list(itertools.islice((x for x in lines if x.strip(_SEPARATORS + " ")), SAMPLE_ROWS))
+
+
+# A cell in quotation marks, which may span lines.
+_QUOTED = r'(?<![^\n\t;,| ])"[^"]*(?:""[^"]*)*"(?![^\n\t;,| ])'
+
+
+def _outside_quotes(pattern: str, replacement: str, text: str) -> str:
+    if '"' not in text:
+        return re.sub(pattern, lambda _: replacement, text, flags=re.M)
+    return re.sub(f"({_QUOTED})|{pattern}", lambda m: m[1] or replacement, text, flags=re.M)
+
+
+def _blank_comments(text: str, marks: str | None) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    present = [mark for mark in ("#%" if marks is None else marks) if mark in text]
+    if not present:
+        return text, (), ()
+    # Where #tags stand later in rows they are labels, and a comment needs a space after its mark.
+    tags = marks is None and re.search(r"(?m)^[#%]?[^#%\s].*[\t;,| ]#[^\W\d]", text) is not None
+    marks_pattern = f"[{re.escape(''.join(present))}]"
+    space = r"(?![^ \t\n])" if tags else ""
+    comment = f"^ *{marks_pattern}+{space}(?P<comment>.*)"
+    found: list[re.Match[str]] = []
+
+    def blank(match: re.Match[str]) -> str:
+        if match["comment"] is None:
+            return match[0]
+        found.append(match)
+        return ""
+
+    cleared = re.sub(f"{_QUOTED}|{comment}" if '"' in text else comment, blank, text, flags=re.M)
+    leading, end = [], 0
+    for match in found:
+        if text[end : match.start()].strip():
+            break
+        leading.append(match["comment"])
+        end = match.end()
+    notices = (f"Skipped {counted(len(found), 'comment line')}.",) if found else ()
+    return cleared, tuple(leading), notices
+
+
+def _choose_separator(lines: list[str]) -> str:
+    """A separator that most rows have; white space only if there is none."""
+    widths = {sep: [len(split(line, sep)) for line in lines] for sep in _SEPARATORS + SPACES}
+
+    def evenness(sep: str) -> int:
+        return max(Counter(w for w in widths[sep] if w > 1).values(), default=0)
+
+    def is_even(sep: str) -> bool:
+        return evenness(sep) == len(lines)
+
+    common = [
+        sep for sep in _SEPARATORS if 2 * sum(w > 1 for w in widths[sep]) >= max(len(lines), 1)
+    ]
+    if not common:
+        # A short file may be mostly title.
+        return next(
+            (
+                sep
+                for sep in _SEPARATORS
+                if lines and widths[sep][-1] > 1 and widths[SPACES][-1] < 2
+            ),
+            SPACES,
+        )
+    best = max(common, key=evenness)
+    if "\t" in common and widths["\t"][0] > 1:
+        best = "\t"  # Even in a ragged file, a tab is hardly ever part of a label.
+    text = "\n".join(lines)
+    only_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)", text)
+    if best == "," and only_decimal_commas and min(widths[SPACES]) > 2:
+        return SPACES
+    if (
+        best == "\t"
+        and is_even(SPACES)
+        and len(set(itertools.dropwhile((1).__eq__, widths[best]))) > 1
+    ):
+        return SPACES  # Typed by hand, with tabs and spaces mixed.
+    if (
+        best == ";"
+        and is_even(";")
+        and is_even(",")
+        and re.search(r"(?<!\d),(?! )|,(?![\d ])", text)
+    ):
+        raise ValueError("Both ';' and ',' split every row evenly. Pass sep=';' or sep=','.")
+    return best

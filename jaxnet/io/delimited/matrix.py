@@ -1,0 +1,95 @@
+"""An adjacency matrix or a two-sided table, with or without labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jaxnet.core.convert import matrices
+from jaxnet.core.convert.simplify import Symmetrize
+from jaxnet.core.graph_data import GraphData
+from jaxnet.core.notices import counted
+from jaxnet.io.delimited.cells import Table
+from jaxnet.io.delimited.column_names import simplified
+from jaxnet.io.delimited.edge_list import unreadable_number
+from jaxnet.io.delimited.headers import Parsed
+from jaxnet.io.values import is_blank, is_number, to_numbers, typed_labels
+
+_TOTALS = ("total", "totals", "grandtotal", "sum", "all")
+
+
+def cell_values(table: Table, first_column: int) -> np.ndarray | None:
+    """The cells from a column on as floats, empty ones being 0; None if any is not a number."""
+    words, places = table.distinct(slice(first_column, None))
+    numbers = to_numbers([word or "0" for word in words], table.sheet.sep == ";")
+    return None if numbers is None else numbers.astype(float)[places]
+
+
+def column_order(rows: list[str], columns: list[str]) -> list[int] | None:
+    """The column of each row's node, if rows and columns name the same nodes.
+
+    Headers are often respelt: R writes ``Ann Lee`` there as ``Ann.Lee``, and ``7`` as ``X7``.
+    """
+    if len(rows) != len(columns):
+        return None
+    for spelling in (str, simplified, lambda name: simplified(name).removeprefix("x")):
+        place = {spelling(name): i for i, name in enumerate(columns)}
+        if len(place) == len(rows) and place.keys() == set(map(spelling, rows)):
+            return [place[spelling(name)] for name in rows]
+    return None
+
+
+def _has_row_labels(table: Table, names: list[str] | None, square: bool) -> bool:
+    first, (n_rows, width) = table.column(0), table.codes.shape
+    if not all(is_number(x) or is_blank(x) for x in first):
+        return True
+    if square:
+        return width == n_rows + 1
+    numbered = len(set(first)) == n_rows > 2 and "0" not in first
+    return names is not None and (not names[0] or numbered)
+
+
+def _without_totals(values: np.ndarray, names: list[str] | None, notices: list[str]) -> int:
+    """The number of rows, less a last one that is named a total and sums the others."""
+    if names and simplified(names[-1]) in _TOTALS and np.allclose(values[-1], values[:-1].sum(0)):
+        notices.append(f"The sums in {names[-1]!r} are left out.")
+        return len(values) - 1
+    return len(values)
+
+
+def read_matrix(parsed: Parsed, layout: str, symmetrize: Symmetrize) -> GraphData:
+    """The graph of an "adjacency" or a "biadjacency" table."""
+    table, notices, square = parsed.table, list(parsed.notices), layout == "adjacency"
+    first = int(_has_row_labels(table, parsed.names, square))
+    values = cell_values(table, first)
+    if values is None:
+        raise unreadable_number(table, *table.distinct(slice(first, None)), "the cell")
+    rows = table.column(0) if first else None
+    columns = parsed.names[first:] if parsed.names else None
+    values = values[
+        : _without_totals(values, rows, notices), : _without_totals(values.T, columns, notices)
+    ]
+    rows, columns = rows and rows[: len(values)], columns and columns[: values.shape[1]]
+
+    if square and rows and columns:
+        if (order := column_order(rows, columns)) is None:
+            raise ValueError("The rows and the columns of the matrix name different nodes.")
+        values = values[:, order]
+    if square:
+        np.fill_diagonal(values, np.nan_to_num(values.diagonal()))  # Often written as NA or -.
+    for row, _ in np.argwhere(~np.isfinite(values))[:1]:
+        raise ValueError(f"{table.line(int(row))} has a missing or infinite cell; no edge is 0.")
+    if (values % 1 == 0).all() and abs(values).max(initial=0) < 2**53:
+        values = values.astype(np.int64)
+
+    row_labels, column_labels = (
+        typed_labels(names) if names else None for names in (rows, columns)
+    )
+    if square:
+        data = matrices.from_adjacency(values, row_labels if rows else column_labels, symmetrize)
+    else:
+        data = matrices.from_biadjacency(values, row_labels, column_labels)
+    notices.append(
+        f"Read as {'an adjacency matrix' if square else 'a two-sided table'} of "
+        f"{counted(len(values), 'row')} and {counted(values.shape[1], 'column')}."
+    )
+    return replace(data, notices=(*notices, *data.notices))

@@ -1,0 +1,223 @@
+"""`read`: from a file in any supported format to a `Graph`."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxnet.core.arguments import unknown_name
+from jaxnet.core.convert.edge_lists import Nodes, node_labels
+from jaxnet.core.convert.simplify import Symmetrize
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import Columns, GraphData, as_column, as_columns
+from jaxnet.core.notices import notify
+from jaxnet.io import files, konect, markup
+from jaxnet.io.delimited import headers, layout, matrix
+from jaxnet.io.delimited.cells import Table, first_lines, open_sheet
+from jaxnet.io.delimited.edge_list import ColumnChoice, read_edges
+from jaxnet.io.delimited.groups import read_groups
+from jaxnet.io.delimited.node_file import read_nodes
+from jaxnet.io.files import PathLike
+from jaxnet.io.matrix_market import read_matrix_market
+from jaxnet.io.pajek import read_pajek
+from jaxnet.io.values import label_texts
+
+_READERS = {
+    "gml": markup.read_gml,
+    "graphml": markup.read_graphml,
+    "pajek": read_pajek,
+    "mtx": read_matrix_market,
+    "konect": konect.read_konect,
+    "networkx": markup.read_dict_rows,
+}
+FORMATS = ("edges", "adjacency", "biadjacency", "groups", *_READERS)
+_BY_ENDING = {".gml": "gml", ".graphml": "graphml", ".paj": "pajek", ".mtx": "mtx"}
+_BY_START = {
+    "mtx": re.compile(r"\s*%%MatrixMarket", re.I),
+    "konect": konect.FIRST_LINE,
+    "graphml": re.compile(r"\s*<(\?xml|graphml)"),
+    "pajek": re.compile(r"(?:.*\n){0,500}?[ \t]*\*vertices[ \t]+\d", re.I),
+    "gml": markup.GML_START,
+}
+
+
+def read(
+    path: PathLike,
+    nodes: "PathLike | Nodes" = None,
+    *,
+    columns: ColumnChoice = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    sep: str | None = None,
+    comments: str | None = None,
+    format: str | None = None,
+    symmetrize: Symmetrize = "either",
+) -> Graph:
+    """Read a network, working out the format and layout from the file.
+
+    A `Notice`, also kept in ``g.notices``, says what was assumed, dropped or merged. A file that
+    could be read in two ways is an error that names the argument that settles it.
+
+    Parameters
+    ----------
+    path
+        An edge list, an adjacency or two-sided table, GML, GraphML, Pajek, Matrix Market or
+        KONECT. A name that ends in .gz, .bz2 or .xz is unpacked.
+    nodes
+        All the nodes, isolated ones included: a file of labels and attributes, a list of labels,
+        or a data frame indexed by label.
+    columns
+        The columns of the two ends, by name or by number from 0, and then any to keep as
+        attributes; or a dict such as ``{"source": 0, "target": 1, "probability": 2}``.
+        By default all other columns are kept.
+    header
+        Whether the first row names the columns.
+    encoding
+        The text encoding, if it is not UTF-8.
+    sep
+        The separator; " " is any white space.
+    comments
+        The characters that start a comment line; by default # and %, and "" for none.
+    format
+        "edges", "adjacency", "biadjacency", "groups" (each row is a clique), "gml", "graphml",
+        "pajek", "mtx", "konect" or "networkx" (rows that end in a dict).
+    symmetrize
+        Whether an edge is an arc in "either" direction or in "both".
+
+    Examples
+    --------
+    >>> import jaxnet as jn, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "screen.csv")
+    ...     _ = path.write_text("gene_a;gene_b;score\\nTP53;MDM2;0,9\\n")
+    ...     g = jn.read(path)
+    >>> g.to_edges(), g.edge_attrs["score"]
+    ([('MDM2', 'TP53')], array([0.9]))
+    """
+    path = Path(path).expanduser()
+    if format is not None and format not in FORMATS:
+        raise unknown_name("format", format, FORMATS)
+    if header is not None and not isinstance(header, bool):
+        raise ValueError(f"header must be True, False or None, not {header!r}.")
+    for_tables = {"columns": columns, "header": header, "sep": sep, "comments": comments}
+    given = [name for name, value in for_tables.items() if value is not None]
+    with files.naming(path):
+        content = files.read_bytes(path)
+        if not content or content.isspace():
+            raise ValueError("The file is empty.")
+        format = format or _BY_ENDING.get(files.kind_of(path))
+        # XML declares its own encoding.
+        text: Any = (
+            content if format == "graphml" and not encoding else files.decode(content, encoding)
+        )
+        del content
+        format = format or _recognise(text, bool(given))
+        pairs = None
+        if format in _READERS:
+            if given:
+                raise ValueError(
+                    f"{given[0]}= applies to delimited files, and this one is {format}."
+                )
+            data = _READERS[format](text, symmetrize)
+        else:
+            sheet = open_sheet(text, sep, comments, files.is_spreadsheet(path))
+            if format == "groups":
+                data = read_groups(sheet, header)
+            else:
+                wanted = columns.values() if isinstance(columns, Mapping) else columns
+                if (
+                    header is None
+                    and isinstance(wanted, Iterable)
+                    and any(isinstance(x, str) for x in wanted)
+                ):
+                    header = True
+                data, pairs = _read_table(
+                    headers.parse(sheet, header), format, columns, header, symmetrize
+                )
+            if not len(data.labels) and nodes is None:
+                raise ValueError("The file has a header but no edges. Is it cut off?")
+    if nodes is not None:
+        data = _with_nodes(data, nodes, path, pairs, encoding, comments)
+    notify([f"{path.name}:", *data.notices] if data.notices else [])
+    return Graph(data)
+
+
+def _recognise(text: str, is_table: bool) -> str | None:
+    """The format that the start of the text announces; None for a delimited table."""
+    for format, start in _BY_START.items():
+        if start.match(text[: 2**16]):
+            return format
+    lines = first_lines(text)
+    return (
+        "networkx"
+        if lines and not is_table and markup.DICT_ROW.fullmatch(lines[0].strip())
+        else None
+    )
+
+
+def _read_table(
+    parsed: headers.Parsed,
+    kind: str | None,
+    columns: ColumnChoice,
+    header: bool | None,
+    symmetrize: Symmetrize,
+) -> tuple[GraphData, Table | None]:
+    if columns is not None and kind not in (None, "edges"):
+        raise ValueError(f"columns= applies to edge lists, not to format={kind!r}.")
+    if columns is None and kind != "edges":
+        parsed = layout.with_numbered_header(parsed) if header is None else parsed
+        kind = kind or layout.layout_of(parsed)
+        if kind != "edges":
+            return matrix.read_matrix(parsed, kind, symmetrize), None
+    return read_edges(parsed, columns, symmetrize)
+
+
+def _with_nodes(
+    data: GraphData,
+    nodes: Any,
+    path: Path,
+    pairs: Table | None,
+    encoding: str | None,
+    comments: str | None,
+) -> GraphData:
+    """The graph on the listed nodes and in their order. Labels are matched as text."""
+    used, notices, source = label_texts(data.labels), (), "nodes="
+    attrs: Columns = {}
+    if isinstance(nodes, str | os.PathLike):
+        node_path = Path(nodes).expanduser()
+        with files.naming(node_path):
+            text = files.decode(files.read_bytes(node_path), encoding)
+            labels, attrs, notices = read_nodes(
+                text, set(used), comments, files.is_spreadsheet(node_path)
+            )
+        source = node_path.name
+    elif hasattr(nodes, "columns"):
+        labels, attrs = (
+            node_labels(nodes.index),
+            as_columns(dict(nodes.items()), len(nodes), "node"),
+        )
+    else:
+        labels = node_labels(nodes)
+
+    place = {text: i for i, text in enumerate(label_texts(labels))}
+    if missing := [text for text in used if text not in place]:
+        where, label = "The file", missing[0]
+        if pairs is not None:
+            row, end = np.argwhere(np.isin(pairs.words, missing)[pairs.codes])[0]
+            where, label = pairs.line(int(row)), pairs.words[pairs.codes[row, end]]
+        raise ValueError(
+            f"{path.name}: {where} names the node {label!r}, which is not in {source}."
+        )
+    places = np.array([place[text] for text in used], np.int32)
+    for name, values in data.node_attrs.items():
+        spread = np.full(len(labels), None)
+        spread[places] = values
+        attrs.setdefault(name, as_column(spread))
+    edges = np.sort(places[data.edges], axis=1)
+    return replace(
+        data, labels=labels, edges=edges, node_attrs=attrs, notices=(*data.notices, *notices)
+    )

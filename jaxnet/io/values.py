@@ -1,0 +1,89 @@
+"""Labels and attribute values from the words of a file, and back."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from jaxnet.core.graph_data import as_column, as_labels, is_missing
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
+_CODE = re.compile(r"0\d+")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def is_number(word: str) -> bool:
+    """Whether the word is a number, with a decimal point or comma."""
+    return _NUMBER.fullmatch(word) is not None
+
+
+def is_blank(word: str) -> bool:
+    """Whether the word stands for a missing number."""
+    return word.lower() in _MISSING
+
+
+def typed_labels(words: Iterable[Any]) -> np.ndarray:
+    """Integers if every label is spelt as one, so that 007 and 7 stay apart; otherwise text."""
+    texts = [str(word) for word in words]
+    return as_labels(map(int, texts) if all(map(_INTEGER.fullmatch, texts)) else texts)
+
+
+def to_numbers(words: list[str], decimal_comma: bool) -> np.ndarray | None:
+    """The words as integers or floats, or None unless each is clearly a number or missing.
+
+    A comma is a decimal mark, except that 1,234 may be thousands unless `decimal_comma` is known.
+    """
+    filled = [word for word in words if not is_blank(word)]
+    if not all(map(is_number, filled)):
+        return None
+    commas = [word for word in filled if "," in word]
+    if commas and (
+        any("." in word for word in filled)
+        or (not decimal_comma and all(map(_THOUSANDS.fullmatch, commas)))
+    ):
+        return None
+    return as_column(
+        np.nan
+        if is_blank(word)
+        else int(word)
+        if word.lstrip("+-").isdigit()
+        else float(word.replace(",", "."))
+        for word in words
+    )
+
+
+def typed_values(words: list[str], decimal_comma: bool) -> np.ndarray:
+    """The words of an attribute as numbers, booleans or text. Codes such as 007 stay text."""
+    if {word.lower() for word in words if word} in ({"true"}, {"false"}, {"true", "false"}):
+        return as_column(word.lower() == "true" if word else None for word in words)
+    numbers = None if any(map(_CODE.fullmatch, words)) else to_numbers(words, decimal_comma)
+    return as_column(word or None for word in words) if numbers is None else numbers
+
+
+def to_cell(value: Any, for_spreadsheet: bool) -> str:
+    """A value as the text of a cell; text that a spreadsheet would run is marked as text."""
+    text = "" if is_missing(value) else str(value)
+    risky = for_spreadsheet and _FORMULA.match(text) and not is_number(text)
+    return f"'{text}" if risky else text
+
+
+def from_cell(text: str) -> str:
+    """The inverse of `to_cell` for a spreadsheet."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def label_texts(labels: np.ndarray) -> list[str]:
+    """Labels as text, which must still tell them apart."""
+    texts: dict[str, Any] = {}
+    for label in labels.tolist():
+        if str(label) in texts:
+            raise ValueError(
+                f"The labels {texts[str(label)]!r} and {label!r} are the same as text."
+            )
+        texts[str(label)] = label
+    return list(texts)

@@ -1,0 +1,128 @@
+"""`write`: from a `Graph` to a file."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import GraphData
+from jaxnet.core.notices import notify
+from jaxnet.io import files, markup
+from jaxnet.io.delimited.edge_list import ISOLATED
+from jaxnet.io.files import PathLike
+from jaxnet.io.values import label_texts, to_cell
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".edges": "\t", ".edgelist": "\t"}
+_MARKUP = {".gml": markup.write_gml, ".graphml": markup.write_graphml}
+# Whatever a reader could take for a separator, a comment or padding.
+_NEEDS_QUOTES = re.compile(r'[",;|\t\n\r#]|^[%\s*]|\s$')
+
+
+def write(graph: Graph, path: PathLike, nodes: PathLike | None = None) -> None:
+    """Save a graph, in the format that the file's name gives. No node is lost.
+
+    A failed write leaves an existing file as it was.
+
+    Parameters
+    ----------
+    graph
+        The graph to save.
+    path
+        Ends in .graphml or .gml, which keep every attribute; or in .csv, .tsv, .txt, .edges or
+        .edgelist for an edge list. A further .gz, .bz2 or .xz compresses it.
+    nodes
+        With an edge list, a second file for the nodes and their attributes. Without it, isolated
+        nodes get rows of their own, marked in a column `isolated`.
+
+    Examples
+    --------
+    >>> import jaxnet as jn, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     jn.write(jn.karate_club(), pathlib.Path(folder, "club.graphml"))
+    ...     jn.read(pathlib.Path(folder, "club.graphml"))
+    Graph(34 nodes, 78 edges)
+    """
+    if not isinstance(graph, Graph):
+        raise TypeError(
+            f"write takes the Graph first and then the path, not {type(graph).__name__}."
+        )
+    data, path = graph._data, Path(path).expanduser()
+    if files.kind_of(path) in _MARKUP:
+        if nodes is not None:
+            raise ValueError(
+                "nodes= applies to edge lists; GML and GraphML hold the nodes themselves."
+            )
+        with files.replacing(path) as file:
+            _MARKUP[files.kind_of(path)](data, file)
+        return
+
+    tables = {path: _edge_columns(data, with_isolated=nodes is None)}
+    if nodes is not None:
+        node_path = Path(nodes).expanduser()
+        if node_path.resolve() == path.resolve():
+            raise ValueError("The edges and the nodes need two different files.")
+        tables[node_path] = [("node", data.labels), *data.node_attrs.items()]
+    for target in tables:
+        if files.kind_of(target) not in _SEPARATORS:
+            endings = ", ".join([*_MARKUP, *_SEPARATORS])
+            raise ValueError(
+                f"Cannot tell the format of {target.name}; end its name in one of {endings}."
+            )
+    with ExitStack() as stack:
+        for target, columns in tables.items():
+            write_table(stack.enter_context(files.replacing(target)), columns, target)
+    if nodes is None and data.node_attrs:
+        notify(
+            [
+                f"An edge list has no place for the node attributes {list(data.node_attrs)}; "
+                "pass nodes= or write GraphML."
+            ]
+        )
+
+
+def _edge_columns(data: GraphData, with_isolated: bool) -> list[tuple[str, np.ndarray]]:
+    for text in label_texts(data.labels):
+        if not text or "\r" in text or "\0" in text:
+            raise ValueError(f"An edge list cannot hold the label {text!r}. Write GML instead.")
+    source, target = data.labels[data.edges.T]
+    like_header = (source == "source") & (target == "target")
+    source[like_header], target[like_header] = target[like_header], source[like_header]
+    columns = [("source", source), ("target", target), *data.edge_attrs.items()]
+    alone = data.labels[np.bincount(data.edges.ravel(), minlength=len(data.labels)) == 0]
+    if not with_isolated or not len(alone):
+        return columns
+    if ISOLATED in data.edge_attrs:
+        raise ValueError(
+            f"The edge attribute {ISOLATED!r} hides the column that marks isolated nodes; pass "
+            "nodes=."
+        )
+    blank = np.full(len(alone), None)
+    return [
+        *(
+            (name, np.concatenate([x, blank if i else alone]))
+            for i, (name, x) in enumerate(columns)
+        ),
+        (ISOLATED, np.repeat(np.array([None, "true"]), [len(source), len(alone)])),
+    ]
+
+
+def write_table(file: IO[bytes], columns: Sequence[tuple[Any, Any]], path: Path) -> None:
+    """Named columns as delimited text, with the separator that the name of the file implies."""
+    sep, guarded = _SEPARATORS.get(files.kind_of(path), ","), files.is_spreadsheet(path)
+
+    def cell(value: Any) -> str:
+        text = to_cell(value, guarded)
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+    def cells(values: np.ndarray) -> Iterable[str]:
+        return map(str if values.dtype.kind in "iu" else cell, values.tolist())
+
+    arrays = [np.asarray(values) for _, values in columns]
+    file.write((sep.join(cell(name) for name, _ in columns) + "\n").encode())
+    for first in range(0, len(arrays[0]), 2**16):
+        rows = zip(*(cells(x[first : first + 2**16]) for x in arrays), strict=True)
+        file.write("".join(sep.join(row) + "\n" for row in rows).encode())

@@ -1,0 +1,233 @@
+"""GML, GraphML, Pajek, Matrix Market and KONECT, and writing."""
+
+import csv
+import itertools
+
+import igraph as ig
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import io as scipy_io
+from scipy import sparse
+from support import edge_values, labelled_edges
+
+import jaxnet as jn
+
+PAJEK = '*Vertices 4\n1 "a b" 0.1 0.2 0.5\n2 "c"\n3 d\n'
+
+
+def pairs(*texts):
+    return {frozenset(text.split("-")) for text in texts}
+
+
+@pytest.mark.parametrize("ending", ["gml", "graphml", "net"])
+def test_files_that_igraph_wrote(tmp_path, ending):
+    theirs = ig.Graph.Famous("Zachary") + 1
+    theirs.vs["name"] = [f"member {i}" for i in range(35)]
+    theirs.es["weight"] = [1e-5 * (i + 1) for i in range(78)]
+    theirs.write(tmp_path / f"club.{ending}")
+    g = jn.read(tmp_path / f"club.{ending}")
+    assert g.labels.tolist() == [f"member {i}" for i in range(35)]
+    expected = {frozenset(f"member {i}" for i in e.tuple): e["weight"] for e in theirs.es}
+    assert edge_values(g, "weight") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "*Arcs\n*Edges\n1 2\n2 3\n",
+        "*arcs\n1 2 1 c Blue\n% note\n\n*edges\n3 2\n",
+        '*Arcs :1 "likes"\n1 2\n*Arcs :2 "knows"\n2 3\n',
+        "*Edgeslist\n2 1 3\n",
+        "*Matrix\n0 1 0 0\n1 0 1 0\n0 1 0 0\n0 0 0 0\n",
+        "*Edges\n1 2\n2 3\n*Partition p\n*Vertices 4\n1\n1\n2\n2\n",
+    ],
+)
+def test_pajek_sections(read, body):
+    g = read(PAJEK + body)
+    assert (g.labels.tolist(), labelled_edges(g)) == (["a b", "c", "d", "4"], pairs("a b-c", "c-d"))
+
+
+def test_pajek_sides_and_mutual_arcs(read):
+    assert read("*Vertices 3 1\n*Matrix\n1 0\n").sides.tolist() == [0, 1, 1]
+    g = read(PAJEK + "*Arcs\n1 2 2\n2 1 5\n1 3 1\n*Edges\n2 3 4\n", symmetrize="both")
+    assert edge_values(g, "weight") == {frozenset(["a b", "c"]): 7, frozenset("cd"): 4}
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_array])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric"])
+def test_matrix_market(tmp_path, form, symmetry):
+    matrix = np.array([[0, 2.5, 0], [2.5, 0, 0], [0, 0, 0]])
+    scipy_io.mmwrite(tmp_path / "m.mtx", form(matrix), symmetry=symmetry)
+    g = jn.read(tmp_path / "m.mtx")
+    assert (g.labels.tolist(), g.to_dense("weight").tolist()) == ([1, 2, 3], matrix.tolist())
+
+
+def test_konect(read):
+    g = read("% bip unweighted\n% 2 2 3\n1 1\n2 1\n", "out.clubs")
+    assert (g.sides.tolist(), g.n_edges) == ([0, 0, 1, 1, 1], 2)
+    g = read("% asym posweighted\n% 2 3 3\n1 2 2 99\n2 1 5 99\n", "out.friends")
+    assert (g.n_nodes, g.edge_attrs["weight"].tolist(), g.edge_attrs["time"].tolist()) == (
+        3,
+        [7],
+        [99],
+    )
+
+
+def test_gml_and_graphml_details(read):
+    gml = 'graph [ node [ id 1 label "é" ] node [ id 2 label "é" ] '
+    gml += "edge [ source 1 target 2 ] edge [ source 2 target 1 ] ]"
+    g = read("\ufeff" + gml)
+    assert (g.to_edges(), g.node_attrs["label"].tolist()) == ([(1, 2)], ["é", "é"])
+    graphml = (
+        '<?xml version="1.0" encoding="ISO-8859-1"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+        '<key id="w" for="edge" attr.name="weight" attr.type="double"><default>1.5</default></key>'
+        '<graph edgedefault="undirected"><node id="é"/><node id="b"/>'
+        '<edge source="é" target="b"/></graph></graphml>'
+    )
+    assert edge_values(read(graphml.encode("latin-1"), "a.graphml"), "weight") == {
+        frozenset("éb"): 1.5
+    }
+
+
+MTX = "%%MatrixMarket matrix coordinate pattern symmetric\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PAJEK, "Line 4: The file ends before"),
+        (PAJEK + "*Edges\n1 2\n3", "Line 7: An edge needs two"),
+        (PAJEK + "*Edges\n1 5\n", "Line 6: '5' is not a node number"),
+        (PAJEK + "*Matrix\n0 1\n", "cut off"),
+        ("*Vertices 1000000000000\n*Edges\n", "Line 1: A graph holds"),
+        (MTX + "1000000000000 1000000000000 1\n2 1\n", "A graph holds"),
+        (MTX + "3 3 1000000000000\n2 1\n", "Line 3 is entry 1 and the last"),
+        (MTX + "3 3 1\n9 1\n", "Line 3"),
+        ("% sym unweighted\n% 3 3 3\n1 2\n", "Line 3 is edge 1 and the last"),
+        ("% sym unweighted\n% 1 3 3\n1 4\n", "Line 3 names node 4"),
+        ("% sym unweighted\n% 1 1000000000000 1\n1 4\n", "A graph holds"),
+        ("graph [\n node [ id 1 ]\n node [ id", r"not valid GML.*line \d"),
+        ("graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "undefined target 2"),
+        ('<?xml version="1.0"?>\n<graphml>\n<graph', "not valid GraphML.*line 3"),
+    ],
+)
+def test_broken_files_name_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "*Vertices 3",
+                "*Vertices 3 1",
+                "*Edges",
+                "*Arcslist",
+                "*Matrix",
+                "*",
+                "1 2",
+                "0 1",
+                '3 "x',
+                "1 3 1e999",
+                "-1",
+            ]
+        ),
+        max_size=6,
+    )
+)
+def test_any_pajek_text_gives_a_graph_or_an_error_with_its_line(read, lines):
+    try:
+        g = read("\n".join(["% fuzz", *lines]), format="pajek")
+    except ValueError as error:
+        assert str(error).startswith("net.txt: Line ")
+    else:
+        assert g.n_nodes == 3
+
+
+AWKWARD = [
+    "=1+1",
+    "'=x",
+    "@a",
+    "-",
+    "a$b$",
+    "<x>",
+    "a,b",
+    "a;b",
+    "a\tb",
+    "#1",
+    "% x",
+    " a ",
+    '"',
+    "a\nb",
+    "NA",
+    "007",
+    "é&amp;",
+    "source",
+    "target",
+    "*Vertices 3",
+]
+ENDINGS = ["csv", "tsv.gz", "txt.xz", "gml", "graphml.bz2"]
+
+
+@given(
+    st.lists(st.sampled_from(AWKWARD), min_size=2, max_size=6, unique=True),
+    st.sampled_from(ENDINGS),
+    st.integers(0, 5),
+)
+def test_written_files_read_back(tmp_path_factory, labels, ending, n_edges):
+    chain = list(itertools.pairwise(labels))[:n_edges]
+    attrs = {"weight": [0.1 + i for i in range(len(chain))], "note": [f"={u}" for u, _ in chain]}
+    g = jn.Graph.from_edges(chain, nodes=labels, edge_attrs=attrs)
+    path = tmp_path_factory.mktemp("written") / f"net.{ending}"
+    jn.write(g, path)
+    copy = jn.read(path)
+    assert sorted(copy.labels) == sorted(labels)
+    for name in attrs if chain else ():
+        assert edge_values(copy, name) == edge_values(g, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes"), [("a.gml", None), ("a.graphml", None), ("a.csv", "n.csv")]
+)
+def test_order_sides_and_node_attributes_survive(tmp_path, name, nodes):
+    g = jn.Graph.from_biadjacency([[0, 0], [2, 1]], rows=[9, 4], columns=[7, 2**40])
+    g = g.with_attrs({"kind": ["p", "q", None, "r"], "mass": [1.5, np.nan, 2, 3]})
+    jn.write(g, tmp_path / name, nodes and tmp_path / nodes)
+    copy = jn.read(tmp_path / name, nodes and tmp_path / nodes)
+    assert copy.node_table()[list(g.node_attrs)].equals(g.node_table())
+    assert (copy.to_dense("weight") == g.to_dense("weight")).all()
+
+
+def test_an_attribute_called_group_gains_no_meaning_from_being_written(tmp_path):
+    jn.write(jn.Graph.from_edges([(0, 1)]).with_attrs({"group": ["x", "y"]}), tmp_path / "a.gml")
+    assert jn.read(tmp_path / "a.gml").sides is None
+
+
+def test_a_spreadsheet_finds_no_formula(tmp_path):
+    jn.write(
+        jn.Graph.from_edges([("=1+1", "@b")], edge_attrs={"weight": [-2.5]}), tmp_path / "a.csv"
+    )
+    assert list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))[1] == [
+        "'=1+1",
+        "'@b",
+        "-2.5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "g", "message"),
+    [
+        ("a.gml", jn.Graph.from_edges([(0, 1)], edge_attrs={"p value": [1]}), "GML cannot hold"),
+        ("a.graphml", jn.Graph.from_edges([("a", "\x01")]), "control character"),
+        ("a.csv", jn.Graph.from_edges([(1, "1")]), "the same as text"),
+        ("a.doc", jn.Graph.from_edges([(0, 1)]), "Cannot tell the format"),
+    ],
+)
+def test_a_failed_write_leaves_the_old_file(tmp_path, name, g, message):
+    (tmp_path / name).write_text("old")
+    with pytest.raises(ValueError, match=message):
+        jn.write(g, tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,91 @@
+"""Private kernels: published answers, and the forms for other devices."""
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import KEY, assert_agrees_with_igraph, random_graph
+
+import jaxnet as jn
+from jaxnet._kernels import bits, components, device, neighbours, shapes
+from jaxnet._kernels.philox import philox
+from jaxnet._kernels.runner import run_in_order
+
+
+@pytest.mark.parametrize(
+    ("counter", "key", "expected"),
+    [
+        ([0] * 4, [0] * 2, [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]),
+        ([0xFFFFFFFF] * 4, [0xFFFFFFFF] * 2, [0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD]),
+        (
+            [0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344],
+            [0xA4093822, 0x299F31D0],
+            [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1],
+        ),
+    ],
+)
+def test_philox_gives_the_published_answers(counter, key, expected):
+    assert list(map(int, philox(np.uint32(key), *np.uint32(counter)))) == expected
+
+
+@given(st.sampled_from([1, 32, 96]), st.sampled_from([64, 5120]), st.sampled_from([0.01, 0.5, 1]))
+def test_bits_are_counted_by_lane(lanes, rows, p):
+    flags = np.random.default_rng(0).random((rows, lanes)) < p
+    packed = bits.from_host_flags(flags)
+    assert (bits.to_flags(packed) == flags).all()
+    assert (bits.nonzero(flags).words == packed.words).all()
+    assert bits.count(packed).tolist() == flags.sum(0).tolist()
+
+
+@given(st.lists(st.integers(0, 700), min_size=1, max_size=4))
+def test_relays_lead_to_exactly_the_neighbours(sizes):
+    edges = np.array([(hub, 4 + leaf) for hub, size in enumerate(sizes) for leaf in range(size)])
+    edges = edges.reshape(-1, 2).astype(np.int32)
+    node_slots, edge_slots = shapes.node_slots(704), shapes.edge_slots(len(edges))
+    table = neighbours.build(edges, node_slots, edge_slots)
+
+    def listed(row):
+        for source, edge in zip(table.source[:, row], table.edge[:, row], strict=True):
+            if edge == edge_slots:
+                yield from listed(source)
+            elif edge < edge_slots:
+                yield edge, source
+
+    for node in range(6):
+        expected = [(i, u + v - node) for i, (u, v) in enumerate(edges.tolist()) if node in (u, v)]
+        assert sorted(listed(node)) == expected
+
+
+def test_union_find_is_compiled_without_copying_its_forest():
+    if not device.on_cpu():
+        pytest.skip("the scalar loop is the CPU's form")
+    block = jn.designs.Induced(0.5).sample(KEY, random_graph(500, 900), 32)._blocks[0]
+    program = jax.jit(components.largest).lower(block.ends, block.edges).compile().as_text()
+    forest = f"s32[{block.ends.node_slots * 32 + 34}]"
+    assert "small_call" in program
+    assert forest in program
+    assert not [line for line in program.splitlines() if " copy(" in line and forest in line]
+
+
+def test_the_forms_for_a_gpu_agree(monkeypatch):
+    g = random_graph(1500, 9000, skew=0.5)
+    design = jn.designs.Incident(0.15)
+    on_cpu = design.sample(KEY, g, 40).edge_mask
+    monkeypatch.setattr(device, "on_cpu", lambda: False)
+    jax.clear_caches()
+    try:
+        batch = design.sample(KEY, g, 40)
+        assert (batch.edge_mask == on_cpu).all()
+        assert_agrees_with_igraph(batch)
+        assert_agrees_with_igraph(jn.Batch.from_graphs(s.graph for s in batch[:3]))
+    finally:
+        jax.clear_caches()
+
+
+def test_the_runner_keeps_order_and_stays_close_behind_its_consumer():
+    started = []
+    results = run_in_order(lambda i: started.append(i) or i * i, range(10**9))
+    assert [next(results) for _ in range(5)] == [0, 1, 4, 9, 16]
+    results.close()
+    assert len(started) < 20

@@ -1,0 +1,241 @@
+"""Edge lists, node files and tables, as people save them."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import edge_values, labelled_edges
+
+import jaxnet as jn
+
+PATH_ABCD = {frozenset("ab"), frozenset("bc"), frozenset("cd")}
+
+
+@given(
+    sep=st.sampled_from(["\t", ",", ";", " ", "   ", ", ", " ; ", "|"]),
+    end=st.sampled_from(["\n", "\r\n", "\r", "\n\n", " \n"]),
+    start=st.sampled_from(["", "\ufeff", "\n\n", "# made by hand\n", "% a, b; c\n"]),
+    title=st.sampled_from(["", "Screen", "My screen", "Results of the screen, May 2020"]),
+    names=st.sampled_from(["source target weight", "Gene_A Gene_B WEIGHT", "one other Weight"]),
+    quote=st.sampled_from(["", '"']),
+)
+def test_the_way_of_saving_changes_nothing(read, sep, end, start, title, names, quote):
+    rows = [names.split(), ["a", "b", "1"], ["b", "c", "2.5"], ["c", "d", "3"]]
+    lines = [sep.join(quote + cell + quote for cell in row) for row in rows]
+    g = read(start + end.join([title, *lines] if title else lines) + end)
+    assert edge_values(g, "weight") == {
+        frozenset("ab"): 1,
+        frozenset("bc"): 2.5,
+        frozenset("cd"): 3,
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a b\nb c\nc d",
+        "a\tb\nb c\nc\t\td\n",
+        "a,b,\nb,c,\n,,\nc,d,\n",
+        "sep=;\na;b\nb;c\nc;d\n",
+        "My title,\n,\nFrom,To\na,b\nb,c\nc,d\n",
+        "Exported,today\nsource,target\na,b\nb,c\nc,d\n",
+        "Title\na,b\nb,c\nc,d\n",
+        "a b # checked\n# b d\nb c\nc d\n",
+        "Id,Target,Source\n0,a,b\n1,b,c\n2,c,d\n",
+        ",left,right\n0,a,b\n1,b,c\n2,c,d\n",
+        '"from" "to"\n"1" "a" "b"\n"2" "b" "c"\n"3" "c" "d"\n',
+        "time,left,right\n5,a,b\n6,b,c\n7,c,d\n",
+        "source,target\na,b\nsource,target\nb,c\nc,d\n",
+        "# t i j\n5 a b\n6 b c\n7 c d\n",
+        "a b {}\nb c {'weight': 2, 'kind': 'x'}\nc d {}\n",
+        "a b 0,5\nb c 1,5\nc d 2,25\n",
+        ",a,b,c,d\na,0,1,0,0\nb,1,0,1,0\nc,0,1,0,1\nd,0,0,1,0\n",
+        "Contacts\nwho;d;c;b;a\na;;;1;\nb;;1;;1\nc;1;;1;\nd;;1;;\n",
+        "a b c d\na 0 1 0 0\nb 1 0 1 0\nc 0 1 0 1\nd 0 0 1 0\n",
+        "a,b,c,d\n0,1,0,0\n1,0,1,0\n0,1,0,1\n0,0,1,0\n",
+        "a 0 1 0 0\nb 0 0 1 0\nc 0 0 0 1\nd 0 0 0 0\n",
+        "plant,b,d\na,1,0\nc,2,1\n",
+        ",b,d\na,1,0\nc,2,1\n",
+        "plant,b,d,Sum\na,1,0,1\nc,2,1,3\nTotal,3,1,4\n",
+        ",A,B,C,D\na,-,1,0,0\nb,1,-,1,0\nc,0,1,-,1\nd,0,0,1,-\n",
+    ],
+)
+def test_forms_of_one_path(read, text):
+    g = read(text)
+    assert (g.n_nodes, labelled_edges(g)) == (4, PATH_ABCD)
+
+
+def test_labels_are_not_mangled(read):
+    g = read("NA\tnan\n007\t7\na#1\tb c\n")
+    assert labelled_edges(g) == {
+        frozenset(x) for x in [("NA", "nan"), ("007", "7"), ("a#1", "b c")]
+    }
+    assert read("1 4294967297\n1 3232235777\n").labels.tolist() == [1, 3232235777, 4294967297]
+    assert read("1,2.0\n2,3.0\n").labels.tolist() == [1, 2, 3]
+    assert read("1.000000e+00 1.200000e+01\n").labels.tolist() == [1, 12]
+    with pytest.warns(jn.Notice, match="look alike, such as 'TP53' and 'Tp53'"):
+        assert read("TP53,a\nTp53,a\n").n_nodes == 3
+    assert read("1.0,1\n1e3,1000\n").n_nodes == 4
+    assert read('"Smith, J",Doe\nDoe,"say ""hi"""\n').labels.tolist() == [
+        "Doe",
+        "Smith, J",
+        'say "hi"',
+    ]
+    assert read("Smith, J;Doe, K\nDoe, K;Roe, L\n").n_nodes == 3
+    assert read("# tags\n#jax,#python\n#python,numpy\n").n_edges == 2
+    assert read("#1,a\n#2,a\n", comments="").n_edges == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "edges", "role"),
+    [
+        ("source,target\na,b\n", 1, "a header"),
+        ("gene_a\tgene_b\nTP53\tMDM2\n", 1, "a header"),
+        ("left right\n1 2\n2 3\n", 2, "a header"),
+        ("u,v\nann,bob\n", 1, "a header"),
+        ("TP53,MDM2\nMDM2,ATM\n", 2, "an edge"),
+        ("a,b\nc,d\n", 2, "an edge"),
+        ("node1,node2\nnode3,node4\n", 2, "an edge"),
+        ("V1,V2\nV3,V17\n", 2, "an edge"),
+        ("a,b,NA\nb,c,2\n", 2, "an edge"),
+        (
+            "hub,1\n1,2\n" + "".join(f"{i},{i + 1}\n" for i in range(2, 300)) + "300,hub\n",
+            301,
+            "an edge",
+        ),
+    ],
+)
+def test_row_one(read, text, edges, role):
+    with pytest.warns(jn.Notice, match=f"Line 1 is taken as {role}"):
+        assert read(text).n_edges == edges
+
+
+def test_header_and_columns_can_be_given(read):
+    assert read("left,right\na,b\n", header=True).n_edges == 1
+    assert read("source,target\na,b\n", header=False).n_edges == 2
+    assert read("x,y,z\n1,a,b\n", columns=("Y", "z")).to_edges() == [("a", "b")]
+    g = read("9 a b 0.5\n", columns={"source": 1, "target": 2, "probability": 3})
+    assert {name: x.tolist() for name, x in g.edge_attrs.items()} == {"probability": [0.5]}
+
+
+def test_attribute_types(read):
+    g = read("source;target;score;code;ok;note\na;b;1,234;007;TRUE;NA\nb;c;;12;false;x\n")
+    np.testing.assert_array_equal(g.edge_attrs["score"], [1.234, np.nan])
+    others = [g.edge_attrs[name].tolist() for name in ("code", "ok", "note")]
+    assert others == [["007", "12"], [True, False], ["NA", "x"]]
+
+
+def test_the_notice_says_what_was_dropped_and_merged(read):
+    with pytest.warns(jn.Notice, match="Dropped 1 self-loop. Merged 1 repeated") as caught:
+        g = read("a b 2\nb a 5\nc c 1\n")
+    assert caught[0].filename.endswith("conftest.py")  # The line that called jn.read.
+    assert (g.n_nodes, g.edge_attrs["weight"].tolist()) == (3, [7])
+    assert "Dropped 1 self-loop." in g.notices
+
+
+def test_unlabelled_tables(read):
+    assert read("0 1 0\n1 0 0\n0 0 0\n").n_nodes == 3
+    assert read("0 1 1\n1 2 1\n0 2 1\n").n_edges == 3
+    assert read("1 0 0 2\n0 0 3 0\n").sides.tolist() == [0, 0, 1, 1, 1, 1]
+    assert read("1 1 0\n0 1 0\n0 0 1\n", format="biadjacency").n_nodes == 6
+    matrix = pd.DataFrame([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
+    for index in (True, False):
+        g = read(matrix.to_csv(index=index))
+        assert (g.n_nodes, g.to_edges()) == (3, [(0, 1)])
+
+
+@pytest.mark.parametrize(
+    "node_text",
+    [
+        "a\nb\nc\n",
+        "c\nb\na\n",
+        "Name\nc\na\nb\n",
+        "People\n\nid,age\nc,3\na,1\nb,2\n",
+        "c;3\na;1\nb;2\n",
+        ",who\n0,c\n1,a\n2,b\n",
+    ],
+)
+def test_node_files(read, node_text):
+    g = read("a,b\n", node_text=node_text)
+    assert jn.stats.degree_counts(g).tolist() == [1, 2]
+    assert g.to_edges() in ([("a", "b")], [("b", "a")])
+    for values in g.node_attrs.values():
+        assert dict(zip(g.labels, values, strict=True)) == {"a": 1, "b": 2, "c": 3}
+
+
+def test_nodes_with_spaces_and_as_a_list(read):
+    assert read("New York,Rome\n", node_text="Los Angeles\nNew York\nRome\n").n_nodes == 3
+    assert read("1 2\n", nodes=["x", "1", "2"]).to_edges() == [("1", "2")]
+    assert read("1 2\n", nodes=4).n_nodes == 4
+
+
+def test_a_large_file_of_integers_reads_like_a_small_one(read):
+    pairs = np.random.default_rng(0).integers(0, 10**6, (90_000, 2))
+    text = "".join(f"{u} {v}\n" for u, v in pairs)
+    assert read(text).to_edges() == jn.Graph.from_edges(pairs).to_edges()
+    assert {"007", "7"} <= set(read(text + "007 7\n").labels)
+    with pytest.raises(ValueError, match="Line 90001 has 1 field"):
+        read(text + "5\n")
+
+
+def test_encodings_and_compression(read):
+    assert read("é,ü\n".encode("utf-16"), encoding="utf-16").labels.tolist() == ["é", "ü"]
+    packed = gzip.compress("".join(f"{i} {i * i}\n" for i in range(2, 9000)).encode())
+    assert read(packed, "net.TXT.GZ").n_edges == 8998
+    with pytest.raises(ValueError, match=r"net.gz: .*cut off or damaged at line \d{4}"):
+        read(packed[:-5000], "net.gz")
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        ("", {}, "The file is empty"),
+        ("# only this\n", {}, "holds only comments"),
+        ("source,target\n", {}, "no edges"),
+        ("a\nb\n", {}, "an edge needs two"),
+        ("a,b\n\nb,c\nc\n", {}, "Line 4 has 1 field where 2"),
+        ("a\nb,c\na,c\n", {}, "Line 1 has 1 field where 2"),
+        ("a b\nb c d\nc d\n", {}, "Line 2 has 3 fields where 2"),
+        ("a b 1\nb c 2\nc d", {}, "Line 3 has 2 fields where 3"),
+        ("# note\na,b\nc,\nd,e\n", {}, "Line 3 lacks a label"),
+        ('a,b\n"b,c\nc,d\n', {}, "Line 2 has a quotation mark"),
+        ("source,target,weight\na,b,1\nb,c,high\n", {}, "Line 3: the weight 'high'"),
+        ("source\ttarget\tweight\na\tb\t1,234\n", {}, "decimals or thousands"),
+        ("plant,bee,fly\nrose,0,1\niris,x,0\nlily,2,0\n", {}, "line 3 has 'x' where a number"),
+        ("a,,0.5\na,,0.7\n", {}, "Line 1 lacks a label"),
+        ("a,b,x;y\nb,c,y;z\n", {}, "sep="),
+        ("20 1 2\n20 2 3\n40 1 3\n", {}, r"columns=\(1, 2\)"),
+        ("2020-01-02,a,b\n2020-01-01,b,c\n", {}, r"columns=\(1, 2\)"),
+        ("a pp b\nb pp c\n", {}, r"columns=\(0, 2\)"),
+        ("1 1 0\n0 1 0\n0 0 1\n", {}, "format='adjacency' or format='biadjacency'"),
+        (",a,b,c\na,0,1,0\nb,1,0,1\n", {}, "Is the matrix cut off"),
+        (",a,b\na,0,NA\nb,1,0\n", {}, "Line 2 has a missing"),
+        ("a,b\né,c\n".encode("cp1252"), {}, "Line 2 is not utf-8 text. Pass encoding="),
+        ("a,b\n".encode("utf-16-le"), {}, "encoding="),
+        ("source,target\na,b\n", {"columns": ("source", "targt")}, "Did you mean 'target'"),
+        ("a,b\n", {"format": "csv"}, "Unknown format"),
+        ("a,b\nb,x\n", {"node_text": "a\nb\n"}, "Line 2 names the node 'x'"),
+        ("a,b\n", {"node_text": "a\nb\na\n"}, "nodes.csv: Line 3 repeats the node 'a'"),
+    ],
+)
+def test_bad_and_unclear_files_name_the_cause(read, text, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, **arguments)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nothing"):
+        jn.read(tmp_path / "nothing.csv")
+
+
+@given(st.lists(st.text('ab01,; \t"#.-', max_size=9), max_size=6).map("\n".join))
+def test_any_text_gives_a_graph_or_a_clear_error(read, text):
+    try:
+        g = read(text)
+    except ValueError as error:
+        assert str(error).startswith("net.txt: ")
+    else:
+        assert g.n_nodes > 0
