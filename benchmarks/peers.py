@@ -41,6 +41,8 @@ class NetworKit:
     def __init__(self, n_nodes, edges):
         import networkit
 
+        if len(edges) < 10**5:  # Its threads cost more than they save on small graphs.
+            networkit.setNumberOfThreads(1)
         self.nk, self.n_nodes, self.edges = networkit, n_nodes, edges.astype(np.int64)
 
     def induced(self, nodes):
@@ -64,7 +66,7 @@ class NetworKit:
         spread = square - mean**2
         assortativity = (degree[u] @ degree[v] / len(u) - mean**2) / spread if spread else np.nan
         sizes = self.nk.components.ConnectedComponents(g).run().getComponentSizes()
-        transitivity = self.nk.globals.ClusteringCoefficient.exactGlobal(g)
+        transitivity = self.nk.globals.ClusteringCoefficient.exactGlobal(g) if mean > 1 else np.nan
         return len(u), transitivity, assortativity, max(sizes.values())
 
 

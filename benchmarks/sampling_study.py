@@ -21,7 +21,7 @@ def race(name, target, design="induced", rates=SWEEP, replicates=1000, memory=No
     g = harness.network(name)
     designs = [getattr(jn.designs, design.title())(p) for p in rates]
     result, first = timed(lambda: jn.study(0, g, designs, STATISTICS, replicates))
-    runs = 1 if first.wall > 8 else 5
+    runs = 1 if first.wall > 6 else 5
     warm = median_time(lambda seed: jn.study(seed, g, designs, STATISTICS, replicates), runs)
     warm, peak = warm.per(replicates * len(rates)), peak_gb()
 

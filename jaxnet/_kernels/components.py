@@ -9,7 +9,7 @@ from jaxtyping import Int64
 
 from jaxnet._kernels import bits, device
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end
+from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end, count
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.neighbours import NeighbourTable, reach_from_hub
 from jaxnet._kernels.shapes import WORD
@@ -40,7 +40,7 @@ def largest_by_reach(
         rest = words & ~take(reached, ends.u)
         size = bits.count(Bits(reached, lanes))
         # A component with k edges has at most k + 1 nodes.
-        in_doubt = bits.count_rows(lambda tile: tile, [rest], ends.count, lanes) >= size
+        in_doubt = count(ends, Bits(rest, lanes)) >= size
         return size, rest & bits.pack(in_doubt)[None]
 
     size, rest = lax.cond(

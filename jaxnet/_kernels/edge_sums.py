@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
-from jaxtyping import Float64, Int32, UInt
+from jaxtyping import Float64, Int32, Int64, UInt
 
-from jaxnet._kernels.bits import Bits, by_word, pack, spread, unpack
+from jaxnet._kernels.bits import Bits, by_word, count_rows, pack, spread, unpack
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.tiles import add_at, fold_tiles, sum_rows, take, tile_rows, to_front
 
@@ -53,11 +53,11 @@ def compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
 
 @jax.jit
 def _compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
-    rows, count = to_front((edges.words != 0).any(1))
+    rows, live = to_front((edges.words != 0).any(1))
     words = jnp.where(
-        (jnp.arange(len(rows)) < count)[:, None], take(edges.words, rows), np.uint32(0)
+        (jnp.arange(len(rows)) < live)[:, None], take(edges.words, rows), np.uint32(0)
     )
-    ends = replace(ends, u=take(ends.u, rows), v=take(ends.v, rows), count=count)
+    ends = replace(ends, u=take(ends.u, rows), v=take(ends.v, rows), count=live)
     return ends, Bits(words, edges.lanes)
 
 
@@ -70,6 +70,12 @@ def induce(ends: Ends, edges: Bits, nodes: Bits) -> Bits:
         flags = unpack(nodes.words, nodes.lanes)
         both = pack(at_end(flags, ends.u) & at_end(flags, ends.v))
     return Bits(edges.words & both, edges.lanes)
+
+
+@lanewise
+def count(ends: Ends, edges: Bits) -> Int64[Array, " lanes"]:
+    """The number of edges."""
+    return count_rows(lambda words: words, [edges.words], ends.count, edges.lanes)
 
 
 @lanewise

@@ -1,5 +1,6 @@
 """Runs independent pieces of work on every core, in order and in bounded memory."""
 
+import functools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -18,6 +19,12 @@ _MAX_WORKERS = 8
 _worker = threading.local()
 
 
+@functools.cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Threads that last, since new ones would have to fault their memory in again."""
+    return ThreadPoolExecutor(workers, "jaxnet")
+
+
 def run_in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:
@@ -34,7 +41,7 @@ def run_in_order(
         with jax.default_device(chosen_device):  # The caller's choice is local to its thread.
             return work(task)
 
-    pool = ThreadPoolExecutor(workers)
+    pool = _pool(workers)
     ahead: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -44,4 +51,5 @@ def run_in_order(
         while ahead:
             yield ahead.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in ahead:
+            future.cancel()

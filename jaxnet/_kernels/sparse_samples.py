@@ -4,6 +4,7 @@ At a rate of 1%, a table of every node in every lane is nearly all zeros. Here t
 word of lanes become a small graph of their own, which the usual kernels then measure.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -18,6 +19,8 @@ from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.tiles import take, to_front
 from jaxnet._kernels.triangle_list import TriangleList
 
+_LEAST_CAPACITY = 256
+
 
 class Totals(NamedTuple):
     """The primitives that are one number per lane."""
@@ -27,47 +30,52 @@ class Totals(NamedTuple):
     largest_component: Array
 
 
-def _capacity(ends: Ends) -> int:
-    """The edges that one word of lanes may have: a power of two, a tenth of the nodes or so."""
-    return 1 << (ends.node_slots // 16).bit_length()
+def _head(edges: Bits, capacity: int) -> int:
+    """The compacted rows that are searched for each word's edges."""
+    return min(len(edges.words), capacity * edges.words.shape[1])
 
 
-def _head(ends: Ends, edges: Bits) -> int:
-    """The compacted rows that are searched for them."""
-    return min(len(ends.u), _capacity(ends) * max(edges.words.shape[1] // 2, 1))
+def capacity_for(ends: Ends, edges: Bits) -> int | None:
+    """Room for the edges of any one word of lanes, if that is well below the number of nodes.
+
+    The edges are compacted and concrete.
+    """
+    count, most = int(np.asarray(ends.count)), ends.node_slots // 8
+    if edges.lanes == 1 or most < _LEAST_CAPACITY or count > _head(edges, most):
+        return None
+    needed, capacity = (
+        np.count_nonzero(np.asarray(edges.words)[:count], axis=0).max(),
+        _LEAST_CAPACITY,
+    )
+    while capacity < needed:
+        capacity *= 4
+    return capacity if capacity <= most else None
 
 
-def applies(ends: Ends, edges: Bits) -> bool:
-    """Whether compacted, concrete edges are few enough for `totals`."""
-    if edges.lanes == 1 or _capacity(ends) < 256 or np.asarray(ends.count) > _head(ends, edges):
-        return False
-    words = np.asarray(edges.words[: _head(ends, edges)])
-    return bool(np.count_nonzero(words, axis=0).max() <= _capacity(ends))
+@partial(jax.jit, static_argnames="capacity")
+def totals(ends: Ends, edges: Bits, capacity: int) -> Totals:
+    """The totals of edges that fit `capacity`."""
 
-
-@jax.jit
-def totals(ends: Ends, edges: Bits) -> Totals:
-    """The totals of edges that `applies` accepts."""
-    capacity = _capacity(ends)
-
-    def measure(words: Array) -> Totals:
+    def shrink(words: Array) -> tuple[Ends, Bits]:
         rows, count = to_front(words != 0, capacity)
         kept = jnp.where(jnp.arange(capacity) < count, take(words, rows), np.uint32(0))
         # Each node takes the number of one of the places where it is an end.
         nodes = jnp.stack([take(ends.u, rows), take(ends.v, rows)], axis=1)
         places = jnp.arange(2 * capacity, dtype=np.int32).reshape(-1, 2)
-        u, v = take(
-            jnp.full(ends.node_slots, 2 * capacity, np.int32).at[nodes].min(places), nodes
-        ).T
-        small = Ends(u, v, count, 2 * capacity), Bits(kept[:, None], WORD)
-        degree = edge_sums.degrees(*small)
+        numbers = jnp.full(ends.node_slots, 2 * capacity, np.int32).at[nodes].min(places)
+        u, v = take(numbers, nodes).T
+        return Ends(u, v, count, 2 * capacity), Bits(kept[:, None], WORD)
+
+    def measure(ends: Ends, edges: Bits) -> Totals:
+        degree = edge_sums.degrees(ends, edges)
         return Totals(
-            edge_sums.degree_powers(degree, 2 * count),
-            edge_sums.degree_products(*small, degree),
-            components.largest(*small),
+            edge_sums.degree_powers(degree, 2 * capacity),
+            edge_sums.degree_products(ends, edges, degree),
+            components.largest(ends, edges),
         )
 
-    return jax.tree.map(jnp.ravel, lax.map(measure, edges.words[: _head(ends, edges)].T))
+    small = jax.vmap(shrink)(edges.words[: _head(edges, capacity)].T)
+    return jax.tree.map(jnp.ravel, jax.vmap(measure)(*small))
 
 
 @jax.jit

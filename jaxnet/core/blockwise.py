@@ -27,7 +27,7 @@ def map_blocks(
     """`work(block, number)` for each block; `uses` are the other arrays that `work` reads."""
     require_x64()
     parent = blocks[0].parent
-    bare = with_parent(blocks, None)
+    bare = [replace(block, parent=None) for block in blocks]
     if not is_traced((bare, parent.arrays, uses)):
         if len(blocks) == 1:
             with eval_context():  # Even in a caller's trace, what the block keeps must be concrete.
@@ -65,10 +65,12 @@ def join_lanes(parts: Sequence[Array], skip: int, count: int, rows: int | None) 
 
     Integers become int64, so that the user's own sums cannot overflow.
     """
+    dtype = np.int64 if parts[0].dtype.kind in "iu" else parts[0].dtype
+    if len(parts) == 1 and parts[0].shape == (count,) and parts[0].dtype == dtype:
+        return parts[0]
     traced = is_traced(parts)
     # On the host, slicing to a new size compiles nothing.
     arrays, xp = (parts, jnp) if traced else ([np.asarray(x) for x in parts], np)
     trimmed = [x.T if rows is None else x[:rows].T for x in arrays]
-    dtype = np.int64 if parts[0].dtype.kind in "iu" else None
     joined = xp.concatenate(trimmed, dtype=dtype)[skip : skip + count]
     return jnp.asarray(joined) if traced else jax.device_put(joined)

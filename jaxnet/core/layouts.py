@@ -97,7 +97,7 @@ class Block:
     @kept
     def n_edges(self) -> Array:
         """The number of edges."""
-        return bits.count(self.edges)
+        return edge_sums.count(*self._live)
 
     @kept
     def n_pairs(self) -> Array:
@@ -155,12 +155,16 @@ class Masks(Block):
         return self.parent.max_degree
 
     @kept
+    def _sparse_capacity(self) -> int | None:
+        return None if is_traced(self._live) else sparse_samples.capacity_for(*self._live)
+
+    @property
     def _is_sparse(self) -> bool:
-        return not is_traced(self._live) and sparse_samples.applies(*self._live)
+        return self._sparse_capacity is not None
 
     @kept
     def _sparse_totals(self) -> sparse_samples.Totals:
-        return sparse_samples.totals(*self._live)
+        return sparse_samples.totals(*self._live, self._sparse_capacity)
 
     @kept
     def degree_powers(self) -> tuple[Array, Array, Array]:

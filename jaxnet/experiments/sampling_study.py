@@ -1,6 +1,7 @@
 """A sampling study: every statistic on every replicate of every design."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -19,7 +20,10 @@ from jaxnet.stats import from_networkx
 from jaxnet.stats.lookup import ARRAYS, SCALARS, Statistic, by_name
 
 Statistics = str | Statistic | Iterable[str | Statistic] | Mapping[str, str | Statistic]
+Measured = dict[str, np.ndarray]
 
+# Stands for the whole graph among the numbers of the designs.
+_WHOLE = -1
 # A user's statistic may unpack its batch into (replicates, edges) arrays of floats.
 _CELLS_FOR_USERS = 2**24
 
@@ -72,72 +76,87 @@ def study(
         raise ValueError(
             f"replicates={replicates:,} would give over {MAX_BYTES // 2**30} GiB of values."
         )
-    built_in = {name: f for name, f in named.items() if f in SCALARS.values()}
-    own = {name: f for name, f in named.items() if name not in built_in}
-    positions = [design._position(graph) for design in designs]
+    positions = tuple(design._position(graph) for design in designs)
 
-    lanes = lanes_for(graph, max(replicates, 2))
-    at_once = max(_CELLS_FOR_USERS // (graph.n_nodes + graph.n_edges + 1), 1) if own else lanes
-    if any(isinstance(f, from_networkx) for f in own.values()):
-        lanes, at_once = WORD, 1  # Slow work is shared out evenly, and can be stopped anywhere.
-
-    def draw(task: tuple[int, int]) -> tuple[int, int, Batch | None, dict[str, np.ndarray]]:
-        start, row = task
-        # The whole graph is drawn like any design, so that it compiles nothing of its own.
-        batch = (
-            Batch._whole(graph, lanes) if row < 0 else designs[row].sample(key, graph, lanes, start)
-        )
-        batch = batch[: 1 if row < 0 else replicates - start]
-        # Workers start on different statistics, and so compile different kernels at once.
-        order = list(built_in)[:: 1 if row % 2 else -1]
-        return (
-            start,
-            row,
-            batch if own else None,
-            {name: np.asarray(built_in[name](batch)) for name in order},
-        )
-
+    plan = _Plan(key, graph, designs, named, replicates)
     values = {name: np.full((len(designs), replicates), np.nan) for name in named}
     full = dict.fromkeys(named, np.nan)
     finished = np.zeros(len(designs), np.int64)
+    total = replicates * len(designs)
     try:
-        with (
-            progress_bar(replicates * len(designs), "replicates", progress) as advance,
-            closing(run_in_order(draw, _tasks(len(designs), replicates, lanes))) as drawn,
-        ):
-            for start, row, batch, measured in drawn:
-                count = 1 if row < 0 else min(lanes, replicates - start)
-                for first in range(0, count, at_once):
-                    last = min(first + at_once, count)
-                    part = {name: x[first:last] for name, x in measured.items()}
-                    if batch is not None:
-                        part |= {
-                            name: _measure(name, f, batch[first:last]) for name, f in own.items()
-                        }
-                    if row < 0:
-                        full |= {name: float(x[0]) for name, x in part.items()}
-                        continue
-                    for name, x in part.items():
-                        values[name][row, start + first : start + last] = x
-                    finished[row] = start + last
-                    advance(last - first)
+        with progress_bar(total, "replicates", progress) as advance, closing(plan.run()) as parts:
+            for row, done, part in parts:
+                if row == _WHOLE:
+                    full = {name: float(part[name][0]) for name in named}
+                    continue
+                for name, x in part.items():
+                    values[name][row, done.start : done.stop] = x
+                finished[row] = done.stop
+                advance(len(done))
     except KeyboardInterrupt:
         if not finished.any():
             raise
-        notify(
-            [f"Interrupted: kept {finished.sum():,} of {replicates * len(designs):,} replicates."]
-        )
+        notify([f"Interrupted: kept {finished.sum():,} of {total:,} replicates."])
     values = {name: x[:, : finished.max()] for name, x in values.items()}
-    interrupted = bool(finished.min() < replicates)
-    return StudyResult(designs, values, full, finished, interrupted, tuple(positions))
+    return StudyResult(designs, values, full, finished, bool(finished.sum() < total), positions)
 
 
-def _tasks(n_designs: int, replicates: int, lanes: int) -> Iterator[tuple[int, int]]:
-    """(first replicate, design) pairs. The designs take turns, after the whole graph as -1."""
-    yield 0, -1
-    for start in range(0, replicates, lanes):
-        for row in range(n_designs):
-            yield start, row
+class _Plan:
+    """Built-in statistics are measured by the workers, and the user's own on the calling thread."""
+
+    def __init__(
+        self,
+        key: Any,
+        graph: Graph,
+        designs: tuple[Design, ...],
+        named: dict[str, Statistic],
+        replicates: int,
+    ) -> None:
+        self.key, self.graph, self.designs, self.replicates = key, graph, designs, replicates
+        self.built_in = {name: f for name, f in named.items() if f in SCALARS.values()}
+        self.own = {name: f for name, f in named.items() if name not in self.built_in}
+        self.lanes = self.at_once = lanes_for(graph, max(replicates, 2))
+        if any(isinstance(f, from_networkx) for f in self.own.values()):
+            self.lanes, self.at_once = WORD, 1  # Slow work is shared evenly and can stop anywhere.
+        elif self.own:
+            self.at_once = max(_CELLS_FOR_USERS // (graph.n_nodes + graph.n_edges + 1), 1)
+
+    def run(self) -> Generator[tuple[int, range, Measured]]:
+        """(design, replicate numbers, values), for the whole graph and then the designs in turn."""
+        turns = (
+            (row, start)
+            for start in range(0, self.replicates, self.lanes)
+            for row in range(len(self.designs))
+        )
+        with closing(run_in_order(self._draw, itertools.chain([(_WHOLE, 0)], turns))) as drawn:
+            for row, start, batch, measured in drawn:
+                count = 1 if row == _WHOLE else min(self.lanes, self.replicates - start)
+                for first in range(0, count, self.at_once):
+                    last = min(first + self.at_once, count)
+                    part = {name: x[first:last] for name, x in measured.items()}
+                    if batch is not None:
+                        part |= {
+                            name: _measure(name, f, batch[first:last])
+                            for name, f in self.own.items()
+                        }
+                    yield row, range(start + first, start + last), part
+
+    def _draw(self, task: tuple[int, int]) -> tuple[int, int, Batch | None, Measured]:
+        row, start = task
+        # The whole graph fills a block like any design, so that it compiles nothing of its own.
+        if row == _WHOLE:
+            batch = Batch._whole(self.graph, self.lanes)
+        else:
+            batch = self.designs[row].sample(self.key, self.graph, self.lanes, start)
+        # Workers start on different statistics, and so compile different kernels at once.
+        names = list(self.built_in)[:: 1 if row % 2 else -1]
+        pending = {name: self.built_in[name](batch) for name in names}
+        return (
+            row,
+            start,
+            batch if self.own else None,
+            {name: np.asarray(x) for name, x in pending.items()},
+        )
 
 
 def _as_designs(designs: Design | Iterable[Design]) -> tuple[Design, ...]:
