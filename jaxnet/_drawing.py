@@ -1,7 +1,7 @@
 """Plots of plain arrays. matplotlib is imported on first use."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -30,35 +30,39 @@ def panels(count: int) -> np.ndarray:
 
 
 def draw_bands(
-    ax: "Axes", bands: Sequence[Band], reference: float, x_label: str, y_label: str, legend: bool
+    ax: "Axes", bands: Sequence[Band], reference: float, x_label: str, y_label: str
 ) -> None:
     """Curves with their spread, over a dashed line at the whole graph's value."""
-    handles = []
     for band in bands:
         (line,) = ax.plot(band.x, band.mean, marker="o", markersize=4, label=band.label)
-        handles.append(line)
-        for (low, high), alpha, width in ((band.outer, 0.15, 6), (band.inner, 0.3, 6)):
+        for (low, high), alpha in ((band.outer, 0.15), (band.inner, 0.3)):
             if len(set(band.x)) == len(band.x) > 1:
                 ax.fill_between(band.x, low, high, color=line.get_color(), alpha=alpha, linewidth=0)
             else:
-                ax.vlines(
-                    band.x, low, high, color=line.get_color(), alpha=2 * alpha, linewidth=width
-                )
+                ax.vlines(band.x, low, high, color=line.get_color(), alpha=2 * alpha, linewidth=6)
     if np.isfinite(reference):
-        handles.append(
-            ax.axhline(reference, color="0.3", linestyle="--", linewidth=1, label="whole graph")
-        )
+        ax.axhline(reference, color="0.3", linestyle="--", linewidth=1, label="whole graph")
     # Users' names stay text: a$b$ is not a formula.
     ax.set_xlabel(x_label, parse_math=False)
     ax.set_ylabel(y_label, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
-    if legend:
-        box = ax.legend(
-            handles=handles,
-            title="mean, central 50% and 95%",
-            frameon=False,
-            fontsize="small",
-            title_fontsize="small",
+
+
+def add_legend(ax: "Axes", above_figure: bool) -> None:
+    """Name the curves of `ax`: in it, or clear of the data if the figure is ours."""
+    handles = ax.get_legend_handles_labels()[0]
+    style: dict[str, Any] = {
+        "title": "mean, with central 50% and 95%",
+        "fontsize": "small",
+        "title_fontsize": "small",
+    }
+    if above_figure:
+        letters = 13 * ax.get_figure(root=True).get_figwidth()  # pyright: ignore
+        columns = max(int(letters // max(len(str(x.get_label())) + 8 for x in handles)), 1)
+        box = cast(Any, ax.figure).legend(
+            handles=handles, loc="outside upper center", ncols=columns, frameon=False, **style
         )
-        for text in box.get_texts():
-            text.set_parse_math(False)
+    else:
+        box = ax.legend(handles=handles, **style)
+    for text in box.get_texts():
+        text.set_parse_math(False)

@@ -1,6 +1,7 @@
 """Graphs to test on, and igraph as the independent judge of statistics."""
 
 import itertools
+import math
 from contextlib import contextmanager
 
 import igraph as ig
@@ -85,6 +86,16 @@ def assert_follows(outcomes, law):
     if len(law) > 1:
         expected = [p * counts.sum() for p in law.values()]
         assert scipy_stats.chisquare([seen.get(x, 0) for x in law], expected).pvalue > 1e-5
+
+
+def independent_law(rates):
+    """The law of independent draws at these rates, by `as_numbers`."""
+    return {
+        sum(bit << i for i, bit in enumerate(kept)): math.prod(
+            p if bit else 1 - p for p, bit in zip(rates, kept, strict=True)
+        )
+        for kept in itertools.product((0, 1), repeat=len(rates))
+    }
 
 
 def as_numbers(masks):

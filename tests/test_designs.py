@@ -7,22 +7,13 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from support import KEY, as_numbers, assert_follows, labelled_edges, random_graph
+from support import KEY, as_numbers, assert_follows, independent_law, labelled_edges, random_graph
 
 import jaxnet as jn
 from jaxnet.designs import Incident, Induced
 
 G5 = jn.Graph.from_edges([("a", "b"), ("b", "c"), ("a", "c"), ("c", "d"), ("d", "e")])
 RATES = [0.1, 0.3, 0.5, 0.77, 0.95]
-
-
-def independent_law(rates):
-    return {
-        sum(bit << i for i, bit in enumerate(kept)): math.prod(
-            p if bit else 1 - p for p, bit in zip(rates, kept, strict=True)
-        )
-        for kept in itertools.product((0, 1), repeat=len(rates))
-    }
 
 
 def units(design, batch):

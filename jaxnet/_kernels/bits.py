@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
-from jaxtyping import Bool, Int64, UInt32
+from jaxtyping import Bool, Int32, Int64, UInt32
 
 from jaxnet._kernels.shapes import WORD, padded
 from jaxnet._kernels.tiles import fold_tiles, stored, tile_rows
@@ -28,6 +28,15 @@ class Bits:
 
     words: UInt32[Array, "items words"]
     lanes: int = field(metadata={"static": True})
+
+    def __and__(self, other: "Bits") -> "Bits":
+        return Bits(self.words & other.words, self.lanes)
+
+    def __or__(self, other: "Bits") -> "Bits":
+        return Bits(self.words | other.words, self.lanes)
+
+    def __sub__(self, other: "Bits") -> "Bits":
+        return Bits(self.words & ~other.words, self.lanes)
 
 
 def spread(words: Array, lanes: int, dtype: DTypeLike = bool) -> Array:
@@ -97,6 +106,26 @@ def count(bits: Bits) -> Int64[Array, " lanes"]:
     if bits.lanes == 1:
         return bits.words.sum(0, dtype=np.uint32).astype(np.int64)
     return count_rows(lambda words: words, [bits.words], len(bits.words), bits.lanes)
+
+
+def listed(bits: Bits, most: int) -> Int32[Array, "most lanes"]:
+    """The first items of each lane, padded with -1."""
+    flags = unpack(bits.words, bits.lanes)
+    items = jnp.arange(len(flags), dtype=np.int32)[:, None]
+    if most == 1:
+        first = jnp.where(flags, items, len(flags)).min(0, keepdims=True)
+        return jnp.where(first < len(flags), first, -1)
+    place = jnp.where(flags, jnp.cumsum(flags, axis=0, dtype=np.int32) - 1, most)
+    empty = jnp.full((most, bits.lanes), -1, np.int32)
+    return empty.at[place, np.arange(bits.lanes)[None]].set(items, mode="drop")
+
+
+def from_listed(items: Int32[Array, "most lanes"], slots: int) -> Bits:
+    """The inverse of `listed`; a lane lists no item twice."""
+    lane = np.arange(items.shape[1], dtype=np.uint32)[None]
+    words = jnp.zeros((slots, -(-lane.size // WORD)), np.uint32)
+    bit = jnp.where(items >= 0, np.uint32(1) << lane % WORD, np.uint32(0))
+    return Bits(words.at[jnp.maximum(items, 0), lane // WORD].add(bit), lane.size)
 
 
 def first_rows(count: int, slots: int, lanes: int) -> Bits:

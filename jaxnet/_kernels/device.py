@@ -1,10 +1,11 @@
 """What the kernels need to know about the machine and about tracing."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import jax
-from jax.core import Tracer
+from jax.core import Tracer, eval_context
 
 
 def on_cpu() -> bool:
@@ -22,6 +23,11 @@ def usable_cores() -> int:
 def is_traced(tree: Any) -> bool:
     """Whether any array of a pytree belongs to a running `jit`, `vmap` or `grad`."""
     return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def concretely(inputs: Any) -> AbstractContextManager[Any]:
+    """A context in which work on concrete inputs stays concrete, even in a caller's trace."""
+    return nullcontext() if is_traced(inputs) else eval_context()
 
 
 def require_x64() -> None:

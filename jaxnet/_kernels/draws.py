@@ -4,6 +4,7 @@ Every random word is addressed by (item, replicate // 32, round, stream), so a r
 the key and its own number alone, whatever block it is drawn in.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -14,6 +15,7 @@ from jax.typing import ArrayLike
 from jaxtyping import UInt32
 
 from jaxnet._kernels.bits import FULL, Bits, count, pack
+from jaxnet._kernels.edge_sums import Ends, tally, words_at
 from jaxnet._kernels.philox import philox
 from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.tiles import stored
@@ -27,19 +29,43 @@ class Source(NamedTuple):
     key: UInt32[Array, " 2"]
     #: The replicate in lane 0; a multiple of 32 unless the block has one lane.
     first: ArrayLike
-    #: Keeps apart the draws that one key makes for different purposes.
-    stream: ArrayLike = 0
+    #: The design's place in a chain, and what within it the draws are for.
+    stage: ArrayLike = 0
+    purpose: ArrayLike = 0
+
+    def fork(self, branch: int) -> "Source":
+        """One of four sources that are independent of each other and of this one."""
+        return self._replace(purpose=4 * self.purpose + branch + 1)  # pyright: ignore
+
+
+def _philox(source: Source, item: Array, group: ArrayLike, round_: ArrayLike) -> tuple[Array, ...]:
+    stream = jnp.asarray(source.stage) << 16 | source.purpose
+    counter = (jnp.asarray(x).astype(np.uint32) for x in (item, group, round_, stream))
+    return philox(source.key, *counter)
 
 
 def _random_words(source: Source, shape: tuple[int, ...], round_: ArrayLike) -> tuple[Array, ...]:
     # One flat axis vectorises at any number of words.
     cell = lax.iota(np.uint32, shape[0] * shape[1])
     item, word = lax.div(cell, np.uint32(shape[1])), lax.rem(cell, np.uint32(shape[1]))
-    first, round_, stream = (
-        jnp.asarray(x).astype(np.uint32)
-        for x in (jnp.asarray(source.first) // WORD, round_, source.stream)
+    return _philox(
+        source, item, word + (jnp.asarray(source.first) // WORD).astype(np.uint32), round_
     )
-    return philox(source.key, item, word + first, round_, stream)
+
+
+def uniforms(source: Source, rows: Array, lanes: int) -> tuple[Array, Array]:
+    """Two numbers in [0, 1) of 53 bits for each row number and lane."""
+    replicate = (source.first + jnp.arange(lanes))[None]
+    words = [
+        x.astype(np.uint64)
+        for x in _philox(
+            source, rows[:, None], replicate, replicate >> 32 | rows[:, None] >> 32 << 8
+        )
+    ]
+    first, second = (
+        (high << 21 | low >> 11).astype(float) * 2.0**-53 for high, low in (words[:2], words[2:])
+    )
+    return first, second
 
 
 def _own_lanes(words: Array, source: Source, like: Bits) -> Array:
@@ -76,25 +102,60 @@ def keep_at_rate(source: Source, present: Bits, p: ArrayLike) -> Bits:
     return Bits(present.words & _own_lanes(kept, source, present), present.lanes)
 
 
-@jax.jit
-def keep_exactly(source: Source, present: Bits, size: ArrayLike) -> Bits:
-    """Keep `size` of each lane's present items, uniformly; all of them if there are fewer.
+def _halve_until_exact(
+    source: Source,
+    candidates: Bits,
+    size: ArrayLike,
+    count_in: Callable[[Array], Array],
+    for_items: Callable[[Array], Array],
+) -> Array:
+    """Keep `size` candidates of each group and lane, uniformly; all of them if there are fewer.
 
     Each round halves the candidates at random. If the first half fits in what is still wanted, it
     is kept and the second half stays in play; otherwise only the first half stays in play.
+    `count_in` counts words by group, and `for_items` turns a flag per group into words.
     """
-    lanes = present.lanes
 
     def halve(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        round_, wanted, kept, candidates = state
-        coins = _random_words(source, candidates.shape, round_)[0]
-        half = candidates & _own_lanes(stored(coins), source, present)
-        found = count(Bits(half, lanes))
-        fits = found <= wanted
-        taken = pack(fits)[None]
-        wanted = wanted - jnp.where(fits, found, 0)
-        return round_ + 1, wanted, kept | (half & taken), half ^ (candidates & taken)
+        round_, wanted, kept, in_play = state
+        coins = _random_words(source, in_play.shape, round_)[0]
+        half = in_play & _own_lanes(stored(coins), source, candidates)
+        found = count_in(half)
+        taken = for_items(found <= wanted)
+        wanted = wanted - jnp.where(found <= wanted, found, 0)
+        return round_ + 1, wanted, kept | (half & taken), half ^ (in_play & taken)
 
-    wanted = jnp.minimum(jnp.asarray(size, np.int64), count(present))
-    start = jnp.uint32(0), wanted, jnp.zeros_like(present.words), present.words
-    return Bits(lax.while_loop(lambda state: (state[1] > 0).any(), halve, start)[2], lanes)
+    available = count_in(candidates.words)
+    everyone = for_items(available <= size)
+    wanted = jnp.where(available <= size, 0, jnp.maximum(size, 0)).astype(available.dtype)
+    start = jnp.uint32(0), wanted, candidates.words & everyone, candidates.words & ~everyone
+    return lax.while_loop(lambda state: (state[1] > 0).any(), halve, start)[2]
+
+
+@jax.jit
+def keep_exactly(source: Source, present: Bits, size: ArrayLike) -> Bits:
+    """Keep `size` of each lane's present items, uniformly; all of them if there are fewer."""
+    lanes = present.lanes
+    words = _halve_until_exact(
+        source, present, size, lambda x: count(Bits(x, lanes)), lambda flags: pack(flags)[None]
+    )
+    return Bits(words, lanes)
+
+
+def keep_per_node(source: Source, ends: Ends, edges: Bits, size: ArrayLike) -> tuple[Array, Array]:
+    """Each node keeps `size` of its edges: the words of those that end u keeps, and end v."""
+    lanes = edges.lanes
+
+    # The two halves of an edge are neighbouring rows, whatever the padding.
+    def halves(at_u: Array, at_v: Array) -> Array:
+        return jnp.stack([at_u, at_v], axis=1).reshape(-1, at_u.shape[1])
+
+    def for_items(flags: Array) -> Array:
+        nodes = Bits(stored(pack(flags)), lanes)
+        return halves(words_at(nodes, ends.u), words_at(nodes, ends.v))
+
+    both = Bits(halves(edges.words, edges.words), lanes)
+    kept = _halve_until_exact(
+        source, both, size, lambda x: tally(ends, lanes, *stored((x[0::2], x[1::2]))), for_items
+    )
+    return kept[0::2], kept[1::2]

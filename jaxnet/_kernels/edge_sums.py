@@ -61,15 +61,23 @@ def _compact(ends: Ends, edges: Bits) -> tuple[Ends, Bits]:
     return ends, Bits(words, edges.lanes)
 
 
+def words_at(nodes: Bits, end: Array) -> Array:
+    """The lanes in which one end of each edge is among `nodes`."""
+    if end.ndim == 1:
+        return take(nodes.words, end)
+    return pack(at_end(unpack(nodes.words, nodes.lanes), end))
+
+
 @lanewise
 def induce(ends: Ends, edges: Bits, nodes: Bits) -> Bits:
     """The edges with both ends among `nodes`."""
-    if ends.shared:
-        both = take(nodes.words, ends.u) & take(nodes.words, ends.v)
-    else:
-        flags = unpack(nodes.words, nodes.lanes)
-        both = pack(at_end(flags, ends.u) & at_end(flags, ends.v))
-    return Bits(edges.words & both, edges.lanes)
+    return Bits(edges.words & words_at(nodes, ends.u) & words_at(nodes, ends.v), edges.lanes)
+
+
+@lanewise
+def touching(ends: Ends, edges: Bits, nodes: Bits) -> Bits:
+    """The edges with an end among `nodes`."""
+    return Bits(edges.words & (words_at(nodes, ends.u) | words_at(nodes, ends.v)), edges.lanes)
 
 
 @lanewise
@@ -78,18 +86,23 @@ def count(ends: Ends, edges: Bits) -> Int64[Array, " lanes"]:
     return count_rows(lambda words: words, [edges.words], ends.count, edges.lanes)
 
 
-@lanewise
-def degrees(ends: Ends, edges: Bits) -> UInt[Array, "nodes lanes"]:
-    """Each node's degree, in 16 bits where they suffice."""
+def tally(ends: Ends, lanes: int, at_u: Array, at_v: Array) -> UInt[Array, "nodes lanes"]:
+    """Per node, the edges marked at its own end, in 16 bits where they suffice."""
     dtype = np.uint16 if ends.node_slots <= 2**16 else np.uint32
 
-    def step(totals: Array, words: Array, u: Array, v: Array) -> Array:
-        ones = unpack(words, edges.lanes, dtype)
-        return add_at_end(add_at_end(totals, u, ones), v, ones)
+    def step(totals: Array, u: Array, v: Array, *marks: Array) -> Array:
+        ones = [unpack(words, lanes, dtype) for words in marks]
+        return add_at_end(add_at_end(totals, u, ones[0]), v, ones[-1])
 
-    zeros = jnp.zeros((ends.node_slots, edges.lanes), dtype)
-    rows = tile_rows(len(ends.u), edges.lanes)
-    return fold_tiles(step, zeros, (edges.words, ends.u, ends.v), ends.count, rows)
+    arrays = (ends.u, ends.v, at_u) if at_u is at_v else (ends.u, ends.v, at_u, at_v)
+    zeros = jnp.zeros((ends.node_slots, lanes), dtype)
+    return fold_tiles(step, zeros, arrays, ends.count, tile_rows(len(ends.u), lanes))
+
+
+@lanewise
+def degrees(ends: Ends, edges: Bits) -> UInt[Array, "nodes lanes"]:
+    """Each node's degree."""
+    return tally(ends, edges.lanes, edges.words, edges.words)
 
 
 @lanewise

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+from jaxnet._kernels.device import is_traced
 
 
 def whole_number(value: Any, argument: str, least: int = 0) -> int:
@@ -21,6 +24,50 @@ def whole_number(value: Any, argument: str, least: int = 0) -> int:
     if number is None or number < least or isinstance(value, bool):
         raise ValueError(f"{argument} must be a whole number of at least {least}, not {value!r}.")
     return number
+
+
+def optional_count(value: Any, argument: str, least: int = 0) -> Any:
+    """A whole number; None and traced values pass unchecked."""
+    return value if value is None or is_traced(value) else whole_number(value, argument, least)
+
+
+def probabilities(value: Any, argument: str) -> Any:
+    """One probability as a float or several as an array; a traced one passes unchecked."""
+    if is_traced(value):
+        return jnp.asarray(value, float)
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{argument} must be a probability, not {value!r}.") from None
+    if array.ndim > 1:
+        raise ValueError(f"{argument} must be one rate or a list, not of shape {array.shape}.")
+    for i in np.flatnonzero(~((array >= 0) & (array <= 1)))[:1]:
+        name = f"{argument}[{i}]" if array.ndim else argument
+        raise ValueError(f"{name} must be a probability between 0 and 1, not {array.flat[i]}.")
+    return array if array.ndim else float(array)
+
+
+def one_probability(value: Any, argument: str) -> Any:
+    """A single probability."""
+    checked = probabilities(value, argument)
+    if np.ndim(checked):
+        raise ValueError(f"{argument} must be one probability; make a design for each.")
+    return checked
+
+
+def non_negative(value: Any, argument: str) -> Any:
+    """A finite number of at least 0; a traced one passes unchecked."""
+    if is_traced(value):
+        return value
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "iuf" or not 0 <= value < np.inf:
+        raise ValueError(f"{argument} must be a number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def type_name(value: Any) -> str:
+    """The type with its package, which tells networkx's Graph from ours."""
+    package, name = type(value).__module__.partition(".")[0], type(value).__name__
+    return name if package == "builtins" else f"{package}.{name}"
 
 
 def unknown_name(what: str, name: Any, valid: Iterable[Any]) -> ValueError:
@@ -49,6 +96,8 @@ def numeric_attribute(attrs: Mapping[str, Any], name: str, argument: str) -> Any
 def key_words(key: Any) -> Array | np.ndarray:
     """The 64 bits that drive the kernels, from a JAX key of any kind or an integer seed."""
     if isinstance(key, int | np.integer) and not isinstance(key, bool):
+        if not -(2**63) <= int(key) < 2**63:
+            raise ValueError(f"A seed must fit in 64 bits, and {key} does not.")
         # The words of jax.random.key(seed).
         return np.array(divmod(int(key) % 2**64, 2**32), np.uint32)
     try:

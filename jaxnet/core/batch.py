@@ -1,5 +1,6 @@
 """The `Batch` value."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,13 +12,14 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import bits, shapes
-from jaxnet._kernels.device import is_traced
 from jaxnet.core import stacking
-from jaxnet.core.arguments import numeric_attribute
+from jaxnet.core.arguments import numeric_attribute, type_name
 from jaxnet.core.blockwise import join_lanes, map_blocks, with_parent
 from jaxnet.core.convert.edge_lists import Nodes
 from jaxnet.core.convert.matrices import check_dense_size
 from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import extended
+from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block, Masks
 from jaxnet.core.notices import counted
 from jaxnet.core.sample import Sample
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 #: Most bytes that the masks of one batch, or one per-node or per-edge result, may take.
 MAX_BYTES = 2**33
+_MOST_BYTES_IN_A_WORD_OF_LANES = 2**28
 
 
 @jax.tree_util.register_pytree_node_class
@@ -72,16 +75,21 @@ class Batch:
         return cls(parent, tuple(blocks), len(graphs))
 
     @classmethod
-    def _copies(cls, graph: Graph, replicates: int, start: int = 0) -> Self:
-        """The whole graph as each of the replicates from number `start` on."""
+    def _copies(cls, graph: Graph, replicates: int, start: int, lane_bytes: int) -> Self:
+        """The whole graph as each replicate from `start` on, with room for `lane_bytes`."""
         skeleton = graph._skeleton
-        _check_bytes(replicates * (skeleton.node_slots + skeleton.edge_slots) // 8, replicates)
-        skip = 0 if replicates == 1 else start % shapes.WORD
-        lanes = lanes_for(graph, skip + replicates)
-        block = Masks(skeleton, *skeleton.everything(lanes))
-        return cls(
-            graph, (block,) * -(-(skip + replicates) // lanes), replicates, skip, start - skip
+        _check_bytes(
+            replicates * ((skeleton.node_slots + skeleton.edge_slots) // 8 + lane_bytes), replicates
         )
+        skip = start % shapes.WORD if lanes_for(graph, replicates, lane_bytes) > 1 else 0
+        lanes = lanes_for(graph, skip + replicates, lane_bytes)
+        blocks = cls._whole(graph, lanes)._blocks * -(-(skip + replicates) // lanes)
+        return cls(graph, blocks, replicates, skip, start - skip)
+
+    @staticmethod
+    def _fresh(graph: Graph, lanes: int = 1) -> Masks:
+        """One block of copies of the graph."""
+        return Masks(graph._skeleton, *graph._skeleton.everything(lanes))
 
     @classmethod
     def _of(cls, graphs: "Graph | Batch") -> "Batch":
@@ -90,7 +98,7 @@ class Batch:
             return graphs
         if not isinstance(graphs, Graph):
             raise TypeError(
-                f"Expected a jaxnet Graph or Batch, not {type(graphs).__name__}. "
+                f"Expected a jaxnet Graph or Batch, not {type_name(graphs)}. "
                 "Use sample.graph, jaxnet.read or a Graph.from_... method."
             )
         return cls._whole(graphs, 1)
@@ -100,7 +108,7 @@ class Batch:
         """One block of copies of the graph, which keeps it, and so its primitives."""
         kept = graph._skeleton.results
         if lanes not in kept:
-            kept[lanes] = cls._copies(graph, lanes)._blocks
+            kept[lanes] = (cls._fresh(graph, lanes),)
         return cls(graph, kept[lanes], lanes)
 
     def _gather(
@@ -110,6 +118,22 @@ class Batch:
         _check_bytes(8 * len(self) * (rows or 1), len(self))
         parts = map_blocks(lambda block, _: compute(block), self._blocks, uses)
         return join_lanes(parts, self._skip, self._count, rows)
+
+    @property
+    def _arrays(self) -> Any:
+        """Every array of the batch, without building the parent's tables."""
+        parent = self._parent
+        return with_parent(self._blocks, None), parent._skeleton.arrays, parent._attrs, self._first
+
+    @property
+    def exhausted(self) -> Array:
+        """Which replicates a design could not complete, as when a crawl runs dry."""
+
+        def marked(block: Block) -> Array:
+            marks = (record.get("exhausted", False) for record in block.records)
+            return functools.reduce(operator.or_, marks, jnp.zeros(block.lanes, bool))
+
+        return self._gather(marked)
 
     @property
     def labels(self) -> np.ndarray:
@@ -136,7 +160,8 @@ class Batch:
         """The candidate edges as indices into `labels`.
 
         The shape is (edges, 2) for samples of one graph, in that graph's order, and for a stack
-        of matrices, which lists all pairs. It is (replicates, edges, 2) for `from_graphs`.
+        of matrices, which lists all pairs. It is (replicates, edges, 2) for `from_graphs`
+        and with spurious edges.
         """
         block = self._blocks[0]
         if block.shares_edges:
@@ -148,7 +173,10 @@ class Batch:
     @property
     def edge_attrs(self) -> dict[str, Any]:
         """Edge attributes by name: (edges,) if shared and (replicates, edges) if not."""
-        return dict(self._parent.edge_attrs) | {
+        shared = {
+            name: extended(x, self._n_candidates) for name, x in self._parent.edge_attrs.items()
+        }
+        return shared | {
             name: self._gather(lambda b, name=name: b.edge_values[name], self._n_candidates)
             for name in self._blocks[0].edge_values
         }
@@ -200,31 +228,17 @@ class Batch:
             blocks = self._blocks[first : first + -(-(skip + len(chosen)) // lanes)]
             number = self._first + first * lanes
             return replace(self, _blocks=blocks, _count=len(chosen), _skip=skip, _first=number)
+        if np.ndim(which):
+            raise TypeError(
+                "A batch is indexed by one number or a slice; index its statistics instead."
+            )
         if not -len(self) <= operator.index(which) < len(self):
             raise IndexError(f"There is no replicate {which} in a batch of {len(self):,}.")
         block, lane = divmod(self._skip + operator.index(which) % len(self), lanes)
-        return self._sample(self._blocks[block], lane)
-
-    def _sample(self, block: Block, lane: int) -> Sample:
-        if is_traced(block.edges):
-            raise RuntimeError("batch[i] runs on the host, not inside jit, vmap or grad.")
-        data, count = self._parent._data, self._n_candidates
-        ends = (
-            np.asarray(x if x.ndim == 1 else np.asarray(x)[:, lane])
-            for x in (block.ends.u, block.ends.v)
-        )
-        values = {name: np.asarray(x)[:count, lane] for name, x in block.edge_values.items()}
-        data = replace(
-            data, edges=np.column_stack([*ends])[:count], edge_attrs=data.edge_attrs | values
-        )
-        node_mask = bits.lane_flags(block.nodes, lane)[: len(data.labels)]
-        edge_mask = bits.lane_flags(block.edges, lane)[:count]
-        graph = Graph(data.select(node_mask, edge_mask))
+        seen = Lane.of(self._parent, self._blocks[block], lane)
         if self.design is None:
-            return Sample(graph, None, graph.n_nodes)
-        return self.design._observe(
-            graph, Lane(self._parent, block.records, lane, node_mask, edge_mask)
-        )
+            return Sample(seen.graph, None, seen.graph.n_nodes)
+        return self.design._observe(seen)
 
     def __repr__(self) -> str:
         drawn = "" if self.design is None else f", design={self.design!r}"
@@ -249,25 +263,13 @@ class Batch:
         return type(self).tree_unflatten, (sizes, children)
 
 
-@dataclass(frozen=True)
-class Lane:
-    """One replicate of a block on the host, for a design to say what its observer knows."""
-
-    parent: Graph
-    records: tuple[dict[str, Any], ...]
-    lane: int
-    node_mask: np.ndarray
-    edge_mask: np.ndarray
-
-    def nodes(self, name: str, stage: int = 0) -> np.ndarray:
-        """A recorded set of nodes, as a mask over the parent's."""
-        return bits.lane_flags(self.records[stage][name], self.lane)[: self.parent.n_nodes]
-
-
-def lanes_for(graph: Graph, replicates: int) -> int:
-    """The replicates per block for samples of this graph."""
+def lanes_for(graph: Graph, replicates: int, lane_bytes: int = 0) -> int:
+    """The replicates per block for samples of this graph, by a design that adds `lane_bytes`."""
+    if lane_bytes > _MOST_BYTES_IN_A_WORD_OF_LANES // shapes.WORD:
+        return 1
     skeleton = graph._skeleton
-    return shapes.block_lanes(replicates, 4 * skeleton.node_slots + skeleton.edge_slots // 4)
+    own = 4 * skeleton.node_slots + skeleton.edge_slots // 4
+    return shapes.block_lanes(replicates, max(own, lane_bytes))
 
 
 def _check_bytes(needed: int, replicates: int) -> None:

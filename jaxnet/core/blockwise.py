@@ -26,6 +26,11 @@ def map_blocks(
 ) -> list[Result]:
     """`work(block, number)` for each block; `uses` are the other arrays that `work` reads."""
     require_x64()
+    if blocks[0].nodes.words.ndim != 2:
+        raise ValueError(
+            "This batch came out of vmap, and has an extra axis. Compute the statistic inside the "
+            "mapped function, or map it over the batch with jax.vmap."
+        )
     parent = blocks[0].parent
     bare = [replace(block, parent=None) for block in blocks]
     if not is_traced((bare, parent.arrays, uses)):

@@ -1,5 +1,6 @@
 """What every design is: a pytree of settings that draws once from each member of a batch."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -7,19 +8,20 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
+from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import key_words, whole_number
-from jaxnet.core.batch import Batch, Lane
+from jaxnet.core.batch import Batch
 from jaxnet.core.blockwise import map_blocks
 from jaxnet.core.graph import Graph
+from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
 from jaxnet.core.sample import Sample
 
 #: Draws a block's replicates, and returns them with what the observer would note.
 Draw = Callable[[Source, Block], tuple[Block, dict[str, Any]]]
 
-# Each stage of a chain has this many random streams to itself.
-_STREAMS_PER_STAGE = 256
+SHARE_KEPT = "share kept"
 _MAX_REPLICATE = 2**36
 
 
@@ -27,6 +29,8 @@ class Design:
     """How a network is observed. The attributes named in `_leaves` may be traced."""
 
     _leaves: ClassVar[tuple[str, ...]] = ()
+    #: The settings that a plot may run along, the likeliest first.
+    _swept: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
@@ -61,7 +65,7 @@ class Design:
         if start + replicates > _MAX_REPLICATE:
             raise ValueError(f"start + replicates must be at most {_MAX_REPLICATE:,}.")
         if isinstance(graph, Graph):
-            batch = Batch._copies(graph, replicates, start)
+            batch = Batch._copies(graph, replicates, start, self._bytes_per_lane(graph))
         else:
             batch = Batch._of(graph)
             if replicates not in (1, len(batch)) or start:
@@ -69,21 +73,27 @@ class Design:
                     "One sample is drawn from each member of a batch: leave out replicates and "
                     "start."
                 )
-        for stage in self._stages:
-            batch = stage._apply(words, batch)
+        with concretely((words, self, batch._arrays)):
+            for stage in self._stages:
+                batch = stage._apply(words, batch)
         return batch
 
     def _apply(self, words: Any, batch: Batch) -> Batch:
-        draw = self._drawer(batch)
+        return self._run(words, batch, self._drawer(batch))
 
+    def _run(self, words: Any, batch: Batch, draw: Draw) -> Batch:
         def work(block: Block, number: Any) -> Block:
-            stream = np.uint32(_STREAMS_PER_STAGE * len(block.records))
-            drawn, record = draw(Source(words, batch._first + number * block.lanes, stream), block)
+            source = Source(words, batch._first + number * block.lanes, len(block.records))
+            drawn, record = draw(source, block)
             return drawn.noting({"before": block.nodes, **record})
 
         blocks = map_blocks(work, batch._blocks, (words, self, batch._first, batch._parent._attrs))
         design = self if batch.design is None else batch.design.then(self)
         return replace(batch, _blocks=tuple(blocks), design=design)
+
+    def _bytes_per_lane(self, graph: Graph) -> int:
+        """The memory that a replicate needs, where that is more than its masks."""
+        return 0
 
     def then(self, other: "Design") -> "Design":
         """This design, followed by `other` on what it saw."""
@@ -101,16 +111,58 @@ class Design:
         """The fields of the `Sample` that this design fills in."""
         return {"design": self}
 
-    def _observe(self, graph: Graph, lane: Lane) -> Sample:
+    def _observe(self, lane: Lane) -> Sample:
         known = [stage._known(lane, i) for i, stage in enumerate(self._stages)]
         fields = {name: value for part in known for name, value in part.items()}
         if len(known) > 1:
             fields["design"] = Chain(*(part["design"] for part in known))
-        return Sample(graph, population=int(lane.nodes("before").sum()), **fields)
+        exhausted = any(
+            np.asarray(r["exhausted"])[lane.lane] for r in lane.records if "exhausted" in r
+        )
+        return Sample(
+            lane.graph, population=int(lane.nodes("before").sum()), exhausted=exhausted, **fields
+        )
 
-    def _position(self, graph: Graph) -> tuple[str, str, float]:
-        """Where a study plots this design: its curve, what the axis shows, and the value on it."""
-        raise NotImplementedError
+    def _settings(self) -> dict[str, Any]:
+        """The arguments that differ from their defaults."""
+        defaults = inspect.signature(type(self)).parameters
+        values = {name: getattr(self, name) for name in defaults}
+        return {
+            name: x
+            for name, x in values.items()
+            if is_traced(x) or (x is not None and x != defaults[name].default)
+        }
+
+    def _position(self, graph: Graph, peers: "Sequence[Design]") -> tuple[str, str, float]:
+        """Where a study plots this design: its curve, what the axis shows, and the value on it.
+
+        The axis shows the first setting that differs among the `peers` of its kind.
+        """
+        settings, kin = self._settings(), [x for x in peers if type(x) is type(self)]
+        numeric = [name for name in self._swept if isinstance(getattr(self, name), int | float)]
+        varied = [name for name in numeric if len({repr(getattr(x, name)) for x in kin}) > 1]
+        name = next(iter(varied or [x for x in numeric if x in settings] or numeric), None)
+        curve = self._describe({k: x for k, x in settings.items() if k != name}).removesuffix("()")
+        if name == "size":
+            return curve, SHARE_KEPT, getattr(self, name) / max(graph.n_nodes, 1)
+        return (curve, name, float(getattr(self, name))) if name else (curve, "", 0.0)
+
+    def _describe(self, settings: dict[str, Any]) -> str:
+        def short(value: Any) -> str:
+            if isinstance(value, tuple):
+                return repr(list(value)) if len(value) <= 3 else f"<{len(value):,} labels>"
+            return (
+                "<traced>"
+                if is_traced(value)
+                else f"{value:.12g}"
+                if isinstance(value, float)
+                else repr(value)
+            )
+
+        return f"{type(self).__name__}({', '.join(f'{k}={short(x)}' for k, x in settings.items())})"
+
+    def __repr__(self) -> str:
+        return self._describe(self._settings())
 
 
 class Chain(Design):
@@ -127,9 +179,16 @@ class Chain(Design):
     def _stages(self) -> tuple[Design, ...]:
         return self.stages
 
-    def _position(self, graph: Graph) -> tuple[str, str, float]:
-        curve, axis, value = self.stages[-1]._position(graph)
-        return " then ".join([*map(repr, self.stages[:-1]), curve]), axis, value
+    def _bytes_per_lane(self, graph: Graph) -> int:
+        return sum(stage._bytes_per_lane(graph) for stage in self.stages)
+
+    def _position(self, graph: Graph, peers: Sequence[Design]) -> tuple[str, str, float]:
+        names = [repr(stage) for stage in self.stages]
+        kin = [x._stages for x in peers if [*map(type, x._stages)] == [*map(type, self.stages)]]
+        varied = (i for i, name in enumerate(names) if any(repr(x[i]) != name for x in kin))
+        i = next(varied, len(names) - 1)
+        names[i], axis, value = self.stages[i]._position(graph, [stages[i] for stages in kin])
+        return " then ".join(names), axis, value
 
     def __repr__(self) -> str:
         return " then ".join(map(repr, self.stages))

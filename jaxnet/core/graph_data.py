@@ -73,6 +73,17 @@ def is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and value != value)
 
 
+def extended(values: Any, length: int) -> Any:
+    """An attribute with missing values appended, for nodes or edges that were added."""
+    extra = length - len(values)
+    if extra <= 0:
+        return values
+    if values.dtype == object:
+        return np.concatenate([values, np.full(extra, None)])
+    xp = values.__array_namespace__()
+    return xp.concat([values.astype(float), xp.full(extra, np.nan)])
+
+
 def as_labels(values: Iterable[Any]) -> np.ndarray:
     """Labels as int64 if all are integers that fit, and otherwise as the objects given."""
     column = _as_array(values)

@@ -17,13 +17,17 @@ from jaxnet._kernels import (
     bits,
     components,
     edge_sums,
+    false_edges,
+    shapes,
     sparse_samples,
     triangle_count,
     triangle_list,
+    walks,
 )
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.edge_sums import Ends
+from jaxnet._kernels.spreading import Links
 from jaxnet._kernels.tiles import add_at
 from jaxnet.core.kept import kept
 from jaxnet.core.skeleton import Skeleton
@@ -73,9 +77,47 @@ class Block:
         """A subset of the present edges, with all nodes."""
         return replace(self, edges=edges)
 
-    def without_isolated_nodes(self) -> Self:
-        """Only the nodes that have an edge."""
-        block = replace(self, nodes=bits.nonzero(self.degrees))
+    def with_edges(self, u: Array, v: Array) -> "EdgeLists":
+        """Each lane with edges of its own added, (edges, lanes); a row with u == v is none."""
+        count = self.n_candidates
+        slots = shapes.edge_slots(count + len(u))
+        ends, edges = false_edges.append(self.ends, self.edges, u, v, count, slots)
+        gap = (0, slots - count), (0, 0)
+        values = {
+            name: jnp.pad(x[:count], gap, constant_values=np.nan)
+            for name, x in self.edge_values.items()
+        }
+        bound = max(self.parent.n_nodes - 1, 0)
+        return EdgeLists(
+            self.parent,
+            self.nodes,
+            edges,
+            ends,
+            count + len(u),
+            bound,
+            edge_values=values,
+            records=self.records,
+        )
+
+    def on_more_nodes(self, parent: Skeleton) -> "EdgeLists":
+        """The same replicates in a parent that has further nodes, which they lack."""
+        nodes = replace(self.nodes, words=shapes.padded(self.nodes.words, parent.node_slots))
+        ends = replace(self.ends, node_slots=parent.node_slots)
+        return EdgeLists(
+            parent,
+            nodes,
+            self.edges,
+            ends,
+            self.n_candidates,
+            self.degree_bound,
+            edge_values=self.edge_values,
+            records=self.records,
+        )
+
+    def without_isolated_nodes(self, keep: Bits | None = None) -> Self:
+        """Only the nodes that have an edge, and those to `keep`."""
+        linked = bits.nonzero(self.degrees)
+        block = replace(self, nodes=linked if keep is None else linked | keep)
         block.__dict__.update(_live=self._live, degrees=self.degrees)
         return block
 
@@ -84,6 +126,21 @@ class Block:
         block = copy.copy(self)  # A copy keeps the primitives computed so far.
         block.__dict__["records"] = (*self.records, record)
         return block
+
+    @property
+    def degree_record(self) -> dict[str, Array]:
+        """The degrees, for a design that reveals them; the parent's own need no record."""
+        return {} if self.is_subgraph and not self.records else {"degrees": self.degrees}
+
+    @property
+    def links(self) -> Links:
+        """The edges, as searches take them."""
+        return Links(self.ends, self.edges, self.parent.neighbours if self.is_subgraph else None)
+
+    @kept
+    def slots(self) -> walks.Slots:
+        """The candidate edges of each node."""
+        return walks.slots_of(self.ends)
 
     @kept
     def _live(self) -> tuple[Ends, Bits]:

@@ -1,7 +1,7 @@
 """The `Sample` value."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,13 +25,33 @@ class Sample:
     population
         The number of nodes in the whole network.
     tested
-        The labels of the nodes tested, with or without an edge; None if the design tests edges.
+        The labels of the nodes tested, reached or visited, with or without an edge.
+    degrees
+        Per node of `graph`, its true degree where the design reveals it, and otherwise NaN.
+    seeds, waves
+        A snowball's seeds by label, and per node of `graph` its wave, from 0.
+    visits
+        A walk's nodes by label, in order and with repeats.
+    sources, targets, paths
+        A traceroute's ends by label, and the labels along each route by (source, target).
+    exhausted
+        Whether the design could not be completed, as when a crawl runs dry.
+
+    Fields that the design does not give are None.
     """
 
     graph: Graph
     design: "Design | None"
     population: int
     tested: np.ndarray | None = None
+    degrees: np.ndarray | None = None
+    seeds: np.ndarray | None = None
+    waves: np.ndarray | None = None
+    visits: np.ndarray | None = None
+    sources: np.ndarray | None = None
+    targets: np.ndarray | None = None
+    paths: dict[tuple[Any, Any], list[Any]] | None = None
+    exhausted: bool = False
 
     def __repr__(self) -> str:
         return f"Sample({self.graph!r} of {self.population:,} nodes, design={self.design!r})"

@@ -1,35 +1,19 @@
 """Designs that start by selecting nodes or edges: at a rate, at unequal rates or by number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
-import jax.numpy as jnp
 import numpy as np
 
 from jaxnet._kernels import draws, shapes
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import numeric_attribute, whole_number
-from jaxnet.core.batch import Batch, Lane
-from jaxnet.core.design import Design
+from jaxnet.core.arguments import numeric_attribute, optional_count, probabilities
+from jaxnet.core.batch import Batch
+from jaxnet.core.design import SHARE_KEPT, Design
 from jaxnet.core.graph import Graph
-
-
-def probabilities(value: Any, argument: str) -> Any:
-    """One probability as a float or several as an array; a traced one passes unchecked."""
-    if is_traced(value):
-        return jnp.asarray(value, float)
-    try:
-        array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        raise ValueError(f"{argument} must be a probability, not {value!r}.") from None
-    if array.ndim > 1:
-        raise ValueError(f"{argument} must be one rate or a list, not of shape {array.shape}.")
-    for i in np.flatnonzero(~((array >= 0) & (array <= 1)))[:1]:
-        name = f"{argument}[{i}]" if array.ndim else argument
-        raise ValueError(f"{name} must be a probability between 0 and 1, not {array.flat[i]}.")
-    return array if array.ndim else float(array)
+from jaxnet.core.lane import Lane
 
 
 class Selection(Design):
@@ -47,9 +31,10 @@ class Selection(Design):
             rates: Any = p
             self._keys, p = tuple(k for k, _ in rates.items()), [x for _, x in rates.items()]
         self.p = None if p is None or self._attribute else probabilities(p, "p")
-        self.size = size if size is None or is_traced(size) else whole_number(size, "size")
+        self.size = optional_count(size, "size")
 
-    def _selector(self, batch: Batch) -> Callable[[Source, Bits], Bits]:
+    def _selector(self, batch: Batch) -> Callable[[Source, Bits], tuple[Bits, dict[str, Any]]]:
+        """A function from the present units to those selected, and a record of unequal rates."""
         block, graph = batch._blocks[0], batch._parent
         by_node = self._unit == "node"
         if self.size is not None:
@@ -58,7 +43,7 @@ class Selection(Design):
                 raise ValueError(
                     f"size={self.size:,} is more than the {available:,} {self._unit}s."
                 )
-            return lambda source, present: draws.keep_exactly(source, present, self.size)
+            return lambda source, present: (draws.keep_exactly(source, present, self.size), {})
         if not (by_node or self._has_one_rate or block.is_subgraph):
             raise ValueError(
                 "Unequal edge rates need a graph or samples of one, not stacked graphs."
@@ -66,7 +51,8 @@ class Selection(Design):
         p = self._rates(graph)
         if not self._has_one_rate:
             p = shapes.padded(p, len((block.nodes if by_node else block.edges).words))
-        return lambda source, present: draws.keep_at_rate(source, present, p)
+        record = {} if self._has_one_rate else {"rates": p}
+        return lambda source, present: (draws.keep_at_rate(source, present, p), record)
 
     @property
     def _has_one_rate(self) -> bool:
@@ -111,10 +97,11 @@ class Selection(Design):
             return {"design": self}
         # The rates of units that were not seen would betray the whole network.
         seen = lane.node_mask if self._unit == "node" else lane.edge_mask
-        return {"design": type(self)(np.asarray(self._rates(lane.parent))[seen])}
+        rates = np.asarray(lane.records[stage]["rates"])[: len(seen)]
+        return {"design": type(self)(shapes.padded(rates, len(seen))[seen])}
 
-    def _position(self, graph: Graph) -> tuple[str, str, float]:
-        name, axis = type(self).__name__, "share kept"
+    def _position(self, graph: Graph, peers: Sequence[Design]) -> tuple[str, str, float]:
+        name, axis = type(self).__name__, SHARE_KEPT
         if self.size is not None:
             whole = graph.n_nodes if self._unit == "node" else graph.n_edges
             return f"{name}, fixed size", axis, int(self.size) / whole if whole else np.nan

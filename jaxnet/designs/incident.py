@@ -37,6 +37,7 @@ class Incident(Selection):
         select = self._selector(batch)
 
         def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
-            return block.keep_edges(select(source, block.edges)).without_isolated_nodes(), {}
+            edges, record = select(source, block.edges)
+            return block.keep_edges(edges).without_isolated_nodes(), record
 
         return draw

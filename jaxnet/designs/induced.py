@@ -3,8 +3,9 @@
 from typing import Any
 
 from jaxnet._kernels.draws import Source
-from jaxnet.core.batch import Batch, Lane
+from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
+from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
 from jaxnet.designs._selection import Selection
 
@@ -36,8 +37,8 @@ class Induced(Selection):
         select = self._selector(batch)
 
         def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
-            tested = select(source, block.nodes)
-            return block.keep_nodes(tested), {"tested": tested}
+            tested, record = select(source, block.nodes)
+            return block.keep_nodes(tested), {"tested": tested, **record}
 
         return draw
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnet._drawing import Band, draw_bands, panels
+from jaxnet._drawing import Band, add_legend, draw_bands, panels
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.design import Design
 from jaxnet.core.notices import notify
@@ -29,6 +29,8 @@ class StudyResult:
         Per statistic, its value on the whole graph.
     finished
         Per design, the replicates done. Values past that number are NaN.
+    exhausted
+        Per design, the replicates that it could not complete. They count in the summaries.
     interrupted
         Whether Ctrl-C ended the study early.
     """
@@ -37,6 +39,7 @@ class StudyResult:
     values: dict[str, np.ndarray]
     full: dict[str, float]
     finished: np.ndarray
+    exhausted: np.ndarray
     interrupted: bool
     _positions: tuple[tuple[str, str, float], ...] = field(repr=False)
 
@@ -45,8 +48,8 @@ class StudyResult:
 
         The columns are `design`, `rate`, `statistic`, `full` (the whole graph's value), `mean`,
         `bias` (mean less full), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
-        error of the mean and the bias), `undefined` and `replicates`. Summaries leave out the
-        undefined replicates.
+        error of the mean and the bias), `undefined`, `exhausted` and `replicates`. Summaries
+        leave out the undefined replicates.
         """
         import pandas as pd
 
@@ -73,6 +76,7 @@ class StudyResult:
                         },
                         "mc_error": sd / np.sqrt(max(len(defined), 1)),
                         "undefined": self.finished[row] - len(defined),
+                        "exhausted": self.exhausted[row],
                         "replicates": self.finished[row],
                     }
                 )
@@ -108,7 +112,8 @@ class StudyResult:
         x_label = " or ".join(dict.fromkeys(axis for _, axis, _ in self._positions))
         for panel, name in zip(axes, names, strict=False):
             bands = [self._band(name, curve, rows) for curve, rows in curves.items()]
-            draw_bands(panel, bands, self.full[name], x_label, name, legend=panel is axes[0])
+            draw_bands(panel, bands, self.full[name], x_label, name)
+        add_legend(axes[0], above_figure=ax is None)
         return axes[0] if len(axes) == 1 else axes
 
     def _band(self, name: str, curve: str, rows: list[int]) -> Band:
@@ -127,6 +132,8 @@ class StudyResult:
 
     def __repr__(self) -> str:
         table = self.to_frame().drop(columns="rate")
+        if not self.exhausted.any():
+            table = table.drop(columns="exhausted")
         if not self.interrupted:
             table = table.drop(columns="replicates")
         heading = (

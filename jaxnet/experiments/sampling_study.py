@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxnet._kernels.runner import run_in_order
 from jaxnet._kernels.shapes import WORD
-from jaxnet.core.arguments import key_words, whole_number
+from jaxnet.core.arguments import key_words, type_name, whole_number
 from jaxnet.core.batch import MAX_BYTES, Batch, lanes_for
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
@@ -24,6 +24,8 @@ Measured = dict[str, np.ndarray]
 
 # Stands for the whole graph among the numbers of the designs.
 _WHOLE = -1
+# No statistic has an empty name.
+_EXHAUSTED = ""
 # A user's statistic may unpack its batch into (replicates, edges) arrays of floats.
 _CELLS_FOR_USERS = 2**24
 
@@ -69,19 +71,19 @@ def study(
     """
     key_words(key)
     if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a jaxnet Graph, not {type(graph).__name__}.")
+        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
     designs, named = _as_designs(designs), _as_statistics(statistics)
     replicates = whole_number(replicates, "replicates", 1)
     if 8 * replicates * len(designs) * len(named) > MAX_BYTES:
         raise ValueError(
             f"replicates={replicates:,} would give over {MAX_BYTES // 2**30} GiB of values."
         )
-    positions = tuple(design._position(graph) for design in designs)
+    positions = tuple(design._position(graph, designs) for design in designs)
 
     plan = _Plan(key, graph, designs, named, replicates)
     values = {name: np.full((len(designs), replicates), np.nan) for name in named}
     full = dict.fromkeys(named, np.nan)
-    finished = np.zeros(len(designs), np.int64)
+    finished, exhausted = np.zeros((2, len(designs)), np.int64)
     total = replicates * len(designs)
     try:
         with progress_bar(total, "replicates", progress) as advance, closing(plan.run()) as parts:
@@ -89,16 +91,19 @@ def study(
                 if row == _WHOLE:
                     full = {name: float(part[name][0]) for name in named}
                     continue
+                dry = np.sum(part.pop(_EXHAUSTED, 0))
                 for name, x in part.items():
                     values[name][row, done.start : done.stop] = x
-                finished[row] = done.stop
+                finished[row], exhausted[row] = done.stop, exhausted[row] + dry
                 advance(len(done))
     except KeyboardInterrupt:
         if not finished.any():
             raise
         notify([f"Interrupted: kept {finished.sum():,} of {total:,} replicates."])
     values = {name: x[:, : finished.max()] for name, x in values.items()}
-    return StudyResult(designs, values, full, finished, bool(finished.sum() < total), positions)
+    return StudyResult(
+        designs, values, full, finished, exhausted, bool(finished.sum() < total), positions
+    )
 
 
 class _Plan:
@@ -115,9 +120,13 @@ class _Plan:
         self.key, self.graph, self.designs, self.replicates = key, graph, designs, replicates
         self.built_in = {name: f for name, f in named.items() if f in SCALARS.values()}
         self.own = {name: f for name, f in named.items() if name not in self.built_in}
-        self.lanes = self.at_once = lanes_for(graph, max(replicates, 2))
+        lane_bytes = max(design._bytes_per_lane(graph) for design in designs)
+        self.lanes = self.at_once = lanes_for(graph, max(replicates, 2), lane_bytes)
         if any(isinstance(f, from_networkx) for f in self.own.values()):
-            self.lanes, self.at_once = WORD, 1  # Slow work is shared evenly and can stop anywhere.
+            self.lanes, self.at_once = (
+                min(self.lanes, WORD),
+                1,
+            )  # Slow work is shared evenly and can stop anywhere.
         elif self.own:
             self.at_once = max(_CELLS_FOR_USERS // (graph.n_nodes + graph.n_edges + 1), 1)
 
@@ -151,6 +160,8 @@ class _Plan:
         # Workers start on different statistics, and so compile different kernels at once.
         names = list(self.built_in)[:: 1 if row % 2 else -1]
         pending = {name: self.built_in[name](batch) for name in names}
+        if any("exhausted" in record for record in batch._blocks[0].records):
+            pending[_EXHAUSTED] = batch.exhausted
         return (
             row,
             start,

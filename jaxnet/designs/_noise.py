@@ -1,0 +1,103 @@
+"""What edge noise and node noise share."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import bits, false_edges
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.draws import Source
+from jaxnet.core.arguments import one_probability, optional_count, unknown_name
+from jaxnet.core.batch import Batch
+from jaxnet.core.design import Design
+from jaxnet.core.layouts import Block
+
+#: The most false edges that one replicate may have room for.
+MAX_FALSE_EDGES = 2**26
+_BY = ("uniform", "degree")
+
+
+class Noise(Design):
+    """Loses some true units and adds some false ones, uniformly or by degree."""
+
+    def __init__(self, missing: Any, by: str, capacity: int | None) -> None:
+        if by not in _BY:
+            raise unknown_name("by:", by, _BY)
+        self.missing, self.by = one_probability(missing, "missing"), by
+        self.capacity = optional_count(capacity, "capacity", 1)
+
+    def _kept(self, batch: Batch, weights_of: Callable[[Block], tuple[Array, Array]]) -> Any:
+        """The probability that a unit is kept: one for all, or one each by its weight."""
+        if self.by == "uniform" or is_zero(self.missing):
+            return 1 - self.missing
+        if not batch._blocks[0].is_subgraph:
+            raise ValueError(
+                "missing with by='degree' needs a graph or samples of one, not stacked graphs or "
+                "graphs with false edges."
+            )
+        return _kept_by_weight(self.missing, *weights_of(Batch._fresh(batch._parent)))
+
+    def _weights(self, block: Block) -> Array:
+        """Each node's share in the ends of false edges."""
+        return block.degrees if self.by == "degree" else bits.to_flags(block.nodes)
+
+    def _room(self, batch: Batch, most_arrivals: Callable[[], Any]) -> int:
+        """The rows for false edges: as the user says, or as the expected arrivals need."""
+        room = self.capacity
+        if room is None:
+            with concretely((self, batch._arrays)):
+                arrivals = most_arrivals()
+            if is_traced(arrivals):
+                raise ValueError(
+                    f"With traced settings or graphs, {type(self).__name__} needs capacity=, "
+                    "the most false edges that a replicate may draw."
+                )
+            room = false_edges.capacity_for(float(np.max(arrivals)))
+            room = 1 << (room - 1).bit_length() if room < 1024 else -(-room // 1024) * 1024
+        if room > MAX_FALSE_EDGES:
+            raise ValueError(
+                f"spurious would draw about {room:,} false edges in each replicate, past the limit "
+                f"of {MAX_FALSE_EDGES:,}."
+            )
+        return room
+
+    @staticmethod
+    def _add(
+        source: Source,
+        truth: Block,
+        seen: Block,
+        weights: tuple[Array, Array],
+        arrivals: Array,
+        room: int,
+    ) -> tuple[Block, dict[str, Any]]:
+        """`seen` with false edges, none of which is an edge of `truth`."""
+        groups = truth.parent.pair_groups
+        u, v, full = false_edges.draw(
+            source, truth.ends, truth.edges, weights, arrivals, groups, room
+        )
+        return seen.with_edges(u, v), {"exhausted": full}
+
+
+def is_zero(rate: Any) -> bool:
+    """Whether a rate is known to be 0 or is not given."""
+    return rate is None or (not is_traced(rate) and rate == 0)
+
+
+@jax.jit
+def _kept_by_weight(missing: Array, weight: Array, count: Array) -> Array:
+    """Chances of loss in proportion to weight, as far as 1 allows, that average `missing`."""
+    weight = weight.astype(float)
+    lost = partial(jnp.minimum, 1.0)
+
+    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
+        middle = (bounds[0] + bounds[1]) / 2
+        too_few = lost(middle * weight).sum() < missing * count
+        return jnp.where(too_few, middle, bounds[0]), jnp.where(too_few, bounds[1], middle)
+
+    # Weights are whole numbers, so at a scale of 1 every unit that has one is lost.
+    return 1 - lost(lax.fori_loop(0, 80, halve, (jnp.float64(0), jnp.float64(1)))[1] * weight)

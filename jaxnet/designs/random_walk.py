@@ -1,0 +1,130 @@
+"""Sampling by a random walk."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxnet._kernels import edge_sums, shapes, walks
+from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.draws import Source
+from jaxnet.core.arguments import one_probability, optional_count, unknown_name
+from jaxnet.core.batch import Batch
+from jaxnet.core.design import Design, Draw
+from jaxnet.core.graph import Graph
+from jaxnet.core.lane import Lane
+from jaxnet.core.layouts import Block
+from jaxnet.designs._nodes import check_count, chooser
+
+_METHODS = ("simple", "metropolis")
+MAX_STEPS = 10**8
+
+
+class RandomWalk(Design):
+    """Walk along edges, and see the nodes visited, their true degrees and the edges crossed.
+
+    A replicate is marked `exhausted` if it starts on an isolated node, or ends short of `size`
+    because its component is too small or its steps ran out.
+
+    Parameters
+    ----------
+    steps
+        The number of steps, which gives one visit more. It fixes array sizes, and cannot be traced.
+        With `size` it is a limit, by default ``50 * size + 1000``.
+    size
+        Stop on visiting this many distinct nodes.
+    start
+        The label of the first node. By default it is drawn uniformly.
+    method
+        "simple" moves to a uniform neighbour, and so visits nodes in proportion to their degree.
+        "metropolis" accepts a move from degree d to d' with probability min(1, d / d') and
+        otherwise stays, and so visits the nodes of a component alike.
+    restart
+        The probability that a step goes back to the first node instead, crossing no edge.
+    burn_in
+        Steps taken before anything is recorded.
+    induced
+        Whether all edges between visited nodes are seen, crossed or not.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> sample = jn.designs.RandomWalk(steps=50, start=11).sample(0, jn.karate_club())[0]
+    >>> len(sample.visits), sample.visits[:2].tolist()
+    (51, [11, 0])
+    """
+
+    _leaves = ("restart", "burn_in")
+    _swept = ("size", "steps", "restart", "burn_in")
+
+    def __init__(
+        self,
+        steps: int | None = None,
+        *,
+        size: int | None = None,
+        start: Any = None,
+        method: str = "simple",
+        restart: Any = 0.0,
+        burn_in: Any = 0,
+        induced: bool = False,
+    ) -> None:
+        if (steps is None and size is None) or is_traced((steps, size)):
+            raise ValueError("RandomWalk needs steps or a size, which cannot be traced.")
+        if method not in _METHODS:
+            raise unknown_name("method", method, _METHODS)
+        self.steps, self.size = optional_count(steps, "steps"), optional_count(size, "size", 1)
+        self.start, self.method, self.induced = start, method, bool(induced)
+        self.restart, self.burn_in = (
+            one_probability(restart, "restart"),
+            optional_count(burn_in, "burn_in"),
+        )
+        if self._limit > MAX_STEPS or (isinstance(self.burn_in, int) and self.burn_in > MAX_STEPS):
+            raise ValueError(f"steps and burn_in are each at most {MAX_STEPS:,}.")
+
+    @property
+    def _limit(self) -> int:
+        return 50 * self.size + 1000 if self.steps is None else self.steps
+
+    def _bytes_per_lane(self, graph: Graph) -> int:
+        return 4 * self._limit
+
+    def _drawer(self, batch: Batch) -> Draw:
+        check_count(self.size, batch._parent, "size")
+        choose = chooser(1 if self.start is None else (self.start,), batch._parent, "start")
+        settings = self._limit, self.size, self.restart, self.burn_in
+        capacity = shapes.edge_slots(self._limit + 1)
+
+        def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
+            start = choose(source, block.nodes)
+            nodes, edges, visits, exhausted = walks.walk(
+                source.fork(0),
+                block.links,
+                block.slots,
+                block.degrees,
+                start,
+                settings,
+                capacity,
+                self.method == "metropolis",
+            )
+            if self.induced:
+                edges = edge_sums.induce(block.ends, block.edges, nodes)
+            record = {
+                "tested": nodes,
+                "visits": visits,
+                "exhausted": exhausted,
+                **block.degree_record,
+            }
+            return replace(block, nodes=nodes, edges=edges), record
+
+        return draw
+
+    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        visits, tested = (
+            np.asarray(lane.records[stage]["visits"])[:, lane.lane],
+            lane.nodes("tested", stage),
+        )
+        return super()._known(lane, stage) | {
+            "tested": lane.parent.labels[tested],
+            "visits": lane.parent.labels[visits[visits >= 0]],
+            "degrees": np.where(tested, lane.degrees(stage), np.nan)[lane.node_mask],
+        }

@@ -1,0 +1,101 @@
+"""Snowball sampling."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxnet._kernels import draws, waves
+from jaxnet._kernels.bits import Bits, lane_flags
+from jaxnet._kernels.draws import Source
+from jaxnet.core.arguments import one_probability, optional_count
+from jaxnet.core.batch import Batch
+from jaxnet.core.design import Design, Draw
+from jaxnet.core.lane import Lane
+from jaxnet.core.layouts import Block
+from jaxnet.designs._nodes import check_count, choice, chooser, count_of
+
+
+class Snowball(Design):
+    """Start from seeds, and add the contacts that each wave names.
+
+    The sample holds the nodes reached and every named edge between two of them. Without a cap on
+    `contacts` that is every edge between them, and their true degrees are known too. A replicate in
+    which a wave finds nobody new before the snowball was to stop is marked `exhausted`.
+
+    Parameters
+    ----------
+    seeds
+        A number of seeds to draw uniformly, or a list of labels. By default one.
+    waves
+        The waves after the seeds. By default 1, or as many as `size` needs.
+    p
+        Instead of `seeds`, the probability that a node is a seed.
+    contacts
+        The most neighbours that a node names, drawn uniformly from all of them.
+    size
+        Stop at this many nodes, taking a uniform part of the last wave.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> sample = jn.designs.Snowball(seeds=[11], waves=2).sample(0, jn.karate_club())[0]
+    >>> sample.graph.n_nodes, sample.waves[:3].tolist()
+    (17, [1, 2, 2])
+    """
+
+    _leaves = ("p", "waves", "contacts", "size")
+    _swept = ("size", "p", "seeds", "waves", "contacts")
+
+    def __init__(
+        self,
+        seeds: Any = None,
+        waves: Any = None,
+        *,
+        p: Any = None,
+        contacts: Any = None,
+        size: Any = None,
+    ) -> None:
+        if seeds is not None and p is not None:
+            raise ValueError("Snowball takes either seeds or a rate p.")
+        self.seeds = None if p is not None else choice(1 if seeds is None else seeds, "seeds")
+        self.p = None if p is None else one_probability(p, "p")
+        self.waves = optional_count(1 if waves is None and size is None else waves, "waves")
+        self.contacts = optional_count(contacts, "contacts", 1)
+        self.size = optional_count(size, "size", 1)
+        if self.seeds and isinstance(self.size, int) and self.size < count_of(self.seeds):
+            raise ValueError(f"size={self.size} is less than the {count_of(self.seeds)} seeds.")
+
+    def _drawer(self, batch: Batch) -> Draw:
+        check_count(self.size, batch._parent, "size")
+        choose = None if self.seeds is None else chooser(self.seeds, batch._parent, "seeds")
+
+        def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
+            if choose is None:
+                seeds = draws.keep_at_rate(source, block.nodes, self.p)
+            else:
+                seeds = choose(source, block.nodes)
+            found = waves.roll(
+                source.fork(0), block.links, seeds, self.waves, self.size, self.contacts
+            )
+            record = {"tested": found.nodes, "digits": found.digits, "exhausted": found.exhausted}
+            if self.contacts is None:
+                record |= block.degree_record
+            return replace(block, nodes=found.nodes, edges=found.edges), record
+
+        return draw
+
+    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        tested, record = lane.nodes("tested", stage), lane.records[stage]
+        digits = (lane_flags(Bits(words, 1), lane.lane) for words in np.asarray(record["digits"]))
+        wave = np.where(
+            tested, lane.per_node(sum(x.astype(np.int64) << i for i, x in enumerate(digits))), -1
+        )
+        known = {
+            "tested": lane.parent.labels[tested],
+            "seeds": lane.parent.labels[wave == 0],
+            "waves": wave[lane.node_mask],
+        }
+        if self.contacts is None:
+            known["degrees"] = np.where(tested, lane.degrees(stage), np.nan)[lane.node_mask]
+        return super()._known(lane, stage) | known

@@ -1,0 +1,97 @@
+"""Traceroute sampling."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxnet._kernels import routes
+from jaxnet._kernels.draws import Source
+from jaxnet.core.batch import Batch
+from jaxnet.core.design import Design, Draw
+from jaxnet.core.graph import Graph
+from jaxnet.core.lane import Lane
+from jaxnet.core.layouts import Block
+from jaxnet.designs._nodes import check_count, choice, chooser, count_of
+
+
+class Traceroute(Design):
+    """See a shortest path from each source to each target.
+
+    Routes are consistent: those from one source form a tree that does not depend on the targets.
+    Of two equally short ways into a node, the edge that comes first in ``g.edges`` is taken.
+    Sources and targets stay in the sample even without a route; that replicate is `exhausted`.
+
+    Parameters
+    ----------
+    sources, targets
+        Each a list of labels, or a number to draw uniformly from the nodes that are not the other.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> jn.designs.Traceroute(sources=[16], targets=[11]).sample(0, jn.karate_club())[0].paths
+    {(16, 11): [16, 5, 0, 11]}
+    """
+
+    _swept = ("targets", "sources")
+
+    def __init__(self, sources: Any, targets: Any) -> None:
+        self.sources, self.targets = choice(sources, "sources"), choice(targets, "targets")
+
+    def _bytes_per_lane(self, graph: Graph) -> int:
+        return graph._skeleton.edge_slots // 2
+
+    def _drawer(self, batch: Batch) -> Draw:
+        graph, counts = batch._parent, (count_of(self.sources), count_of(self.targets))
+        choose_sources = chooser(self.sources, graph, "sources")
+        choose_targets = chooser(self.targets, graph, "targets")
+        drawn_sources, drawn_targets = isinstance(self.sources, int), isinstance(self.targets, int)
+        if drawn_sources or drawn_targets:
+            check_count(sum(counts), graph, "sources + targets")
+
+        def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
+            if drawn_targets:
+                sources = choose_sources(source, block.nodes)
+                targets = choose_targets(source.fork(0), block.nodes - sources)
+            else:
+                targets = choose_targets(source, block.nodes)
+                sources = choose_sources(
+                    source, block.nodes - targets if drawn_sources else block.nodes
+                )
+            edges, exhausted = routes.trace(block.links, sources, targets, counts)
+            seen = block.keep_edges(edges).without_isolated_nodes(keep=sources | targets)
+            return seen, {"sources": sources, "targets": targets, "exhausted": exhausted}
+
+        return draw
+
+    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        sources, targets = lane.nodes("sources", stage), lane.nodes("targets", stage)
+        known: dict[str, Any] = {
+            "sources": lane.parent.labels[sources],
+            "targets": lane.parent.labels[targets],
+        }
+        if stage == len(lane.records) - 1:  # A later design would break the paths.
+            places = (np.flatnonzero(chosen[lane.node_mask]) for chosen in (sources, targets))
+            known["paths"] = _paths(lane.graph, *places)
+        return super()._known(lane, stage) | known
+
+
+def _paths(
+    seen: Graph, sources: np.ndarray, targets: np.ndarray
+) -> dict[tuple[Any, Any], list[Any]]:
+    """The routes, traced again: within the edges seen, the same rule picks the same ones."""
+    links, labels, edges = (
+        Batch._of(seen)._blocks[0].links,
+        seen.labels.tolist(),
+        seen.edges.tolist(),
+    )
+    paths = {}
+    for source in sources.tolist():
+        towards = np.asarray(routes.tree(links, np.array([source], np.int32)))[:, 0].tolist()
+        for target in targets.tolist():
+            path = [target]
+            while towards[path[-1]] < len(edges):
+                path.append(sum(edges[towards[path[-1]]]) - path[-1])
+            if path[-1] == source:
+                paths[labels[source], labels[target]] = [labels[node] for node in reversed(path)]
+    return paths
