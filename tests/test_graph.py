@@ -174,3 +174,21 @@ def test_slices_of_a_batch():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_matrix_that_is_symmetric_up_to_rounding_is_not_doubled():
+    g = jn.Graph.from_adjacency([[0, 0.3], [0.1 + 0.2, 0]])
+    assert (g.edge_attrs["weight"].tolist(), g.notices) == ([0.3], ())
+
+
+def test_matrices_of_narrow_types():
+    repeated = sparse.coo_array((np.array([200, 56], np.uint8), ([0, 0], [1, 1])), shape=(2, 2))
+    assert jn.Graph.from_adjacency(repeated).edge_attrs["weight"].tolist() == [256]
+    assert jn.Graph.from_adjacency(np.array([[0, 1], [1, 0]], np.float16)).n_edges == 1
+
+
+def test_the_ends_of_a_data_frame():
+    frame = pd.DataFrame({"Id": [1], "Source": ["a"], "Target": ["b"]})
+    assert jn.Graph.from_pandas(frame).to_edges() == [("a", "b")]
+    with pytest.raises(ValueError, match="both name the column 'Id'"):
+        jn.Graph.from_pandas(frame, source="Id", target="Id")

@@ -118,8 +118,9 @@ def from_frame(
     names = list(frame.columns)
     if len(names) < 2 or len(set(names)) < len(names):
         raise ValueError(f"A table of edges needs two or more distinct columns; it has {names}.")
-    if source is None and target is None and {"source", "target"} <= set(names):
-        source, target = "source", "target"
+    by_lower_case = {str(name).lower(): name for name in names} | {name: name for name in names}
+    if source is None and target is None and {"source", "target"} <= by_lower_case.keys():
+        source, target = by_lower_case["source"], by_lower_case["target"]
     if source is None:
         source = next(name for name in names if name != target)
     if target is None:
@@ -127,6 +128,8 @@ def from_frame(
     for name in (source, target):
         if name not in names:
             raise ValueError(f"The table has no column {name!r}; its columns are {names}.")
+    if source == target:
+        raise ValueError(f"source and target both name the column {source!r}.")
 
     node_attrs = None
     if isinstance(nodes, pd.DataFrame):

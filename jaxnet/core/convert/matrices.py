@@ -29,7 +29,7 @@ def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphDa
             "For a two-sided table use Graph.from_biadjacency."
         )
     labels = axis_labels(nodes, n_rows, "nodes")
-    directed = bool((cells.tocsr() != cells.T.tocsr()).sum())
+    directed = not _is_symmetric(cells.tocsr())
     keep = slice(None) if directed else cells.row <= cells.col
     pairs = np.column_stack([cells.row[keep], cells.col[keep]])
     return simplify(
@@ -91,12 +91,20 @@ def _aligned(frame: Any) -> tuple[Any, Any]:
     )
 
 
+def _is_symmetric(matrix: Any) -> bool:
+    """Up to rounding: the halves of a computed matrix, such as correlations, differ in a bit."""
+    if matrix.dtype.kind != "f":
+        return not (matrix != matrix.T).sum()
+    rounding = 64 * np.finfo(matrix.dtype).eps
+    return not (abs(matrix - matrix.T) > rounding * abs(matrix)).sum()
+
+
 def _nonzero_cells(matrix: Any) -> Any:
     from scipy.sparse import coo_array, issparse
 
     if not issparse(matrix):
         matrix = np.asarray(matrix)
-        if matrix.dtype.kind not in "biuf":
+        if matrix.dtype.kind not in "biuf" or matrix.dtype == np.float16:
             try:
                 matrix = matrix.astype(np.float64)
             except (TypeError, ValueError) as error:
@@ -105,6 +113,8 @@ def _nonzero_cells(matrix: Any) -> Any:
         raise ValueError(f"The matrix must have two axes, not shape {matrix.shape}.")
     check_size(max(matrix.shape))
     cells = coo_array(matrix, copy=True)
+    if cells.dtype.kind in "iu" and cells.dtype.itemsize < 8:  # Repeated cells are summed.
+        cells.data = cells.data.astype(np.int64)
     cells.sum_duplicates()
     cells.eliminate_zeros()
     for bad in np.flatnonzero(~np.isfinite(cells.data))[:1]:
