@@ -231,3 +231,52 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, name, g, message):
     with pytest.raises(ValueError, match=message):
         jn.write(g, tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_graphml_loses_nothing(read):
+    text = (
+        '<graphml><key id="w" for="edge" attr.name="Weight"/><graph edgedefault="directed">'
+        '<node id="group"><graph><node id="a"/><node id="b"/>'
+        '<edge id="0" source="a" target="b" directed="false"><data key="w">1</data></edge>'
+        '</graph></node><edge id="0" source="a" target="b" directed="false">'
+        '<data key="w">2</data></edge></graph><graph/></graphml>'
+    )
+    g = read(text, "net.graphml")
+    assert (g.n_nodes, edge_values(g, "weight")) == (3, {frozenset("ab"): 3})
+    assert "Only the first of 2 graphs is read." in g.notices
+    with pytest.raises(ValueError, match="edge 1 lacks a source or a target"):
+        read(text.replace('target="b"', ""), "net.graphml")
+
+
+def test_gml_as_gephi_and_igraph_spell_it(read):
+    g = read(
+        'graph\n[\n Creator Gephi\n node [ id 0 label "Inf" ] node [ id 1 label "b" ]\n'
+        " edge [ source 0 target 1 weight -Inf ]\n]\n",
+        "net.gml",
+    )
+    assert edge_values(g, "weight") == {frozenset(["Inf", "b"]): -np.inf}
+
+
+@pytest.mark.parametrize("sep", [" ", "\t", ","])
+def test_rows_that_end_in_a_dict(read, sep):
+    g = read(f"# note\na{sep}b{sep}{{'weight': np.float64(0.5), 'n': 1}}\n")
+    assert edge_values(g, "weight") == {frozenset("ab"): 0.5}
+    with pytest.raises(ValueError, match="Line 1 does not have two labels"):
+        read("(0, 0) (0, 1) {}\n")
+
+
+@pytest.mark.parametrize(("field", "value"), [("integer", "0.5"), ("real", "1,5")])
+def test_matrix_market_values_are_not_cut_short(read, field, value):
+    with pytest.raises(ValueError, match="Line 3 has a value"):
+        read(f"%MatrixMarket matrix coordinate {field} general\n3 3 1\n2 1 {value}\n")
+
+
+def test_pajek_comments_and_escaped_quotes(read):
+    g = read('*Vertices 2\n# id name\n1 "say \\"x\\""\n2 "b"\n*Edges\n1 2\n')
+    assert g.labels.tolist() == ['say "x"', "b"]
+
+
+def test_an_edge_list_of_isolated_nodes_alone(tmp_path):
+    g = jn.Graph.from_edges([], nodes=4, edge_attrs={"weight": []})
+    jn.write(g, tmp_path / "net.csv")
+    assert jn.read(tmp_path / "net.csv").labels.tolist() == [0, 1, 2, 3]

@@ -1,19 +1,21 @@
 """GML, GraphML and networkx's own edge lists, through networkx."""
 
+import ast
 import io
 import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
 import numpy as np
 
 from jaxnet.core.convert.networkx_graphs import from_networkx, to_networkx
 from jaxnet.core.convert.simplify import Symmetrize
 from jaxnet.core.graph_data import SIDE, Columns, GraphData, category_codes, is_missing
-from jaxnet.io.values import label_texts, typed_labels
+from jaxnet.core.notices import counted
+from jaxnet.io.values import label_texts, to_numbers, typed_labels
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,7 +24,8 @@ GML_START = re.compile(
     r'\A(?:\s*+(?:#.*+|(?!graph\b)\w++[ \t]++(?:"[^"]*+"|\S++)))*?\s*+graph\s*\['
 )
 #: A line of networkx.write_edgelist, which ends in a dict.
-DICT_ROW = re.compile(r"\S+ \S+ \{.*\}")
+DICT_ROW = re.compile(r"(?P<ends>[^{]+)(?P<sep>[ \t,;])(?P<attrs>\{(?:'.*)?\})")
+_GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 
 # Attributes in which other tools give the two sides.
 _SIDE_NAMES = ("type", "group", "side", "mode")
@@ -38,7 +41,7 @@ def _parsed(what: str, parse: Callable[[], "nx.Graph"]) -> "nx.Graph":
     # On a malformed file networkx fails with whatever its next line raises.
     except (
         nx.NetworkXException,
-        ParseError,
+        ElementTree.ParseError,
         LookupError,
         TypeError,
         AttributeError,
@@ -58,18 +61,64 @@ def read_gml(text: str, symmetrize: Symmetrize) -> GraphData:
     text = re.sub(
         r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d+\b)', lambda m: m[1] or m[2] + ".0", text
     )
+    # Gephi leaves its name unquoted, and igraph spells Inf and NaN in its own way.
+    text = re.sub(r"(?m)^(\s*Creator) +(\w+)$", r'\1 "\2"', text)
+    text = re.sub(
+        r'("[^"]*"|\b(?:label|name)\s+\w+)|(?<=[\s+-])(Inf|NaN)\b',
+        lambda m: m[1] or m[2].upper(),
+        text,
+    )
     graph = _parsed("GML", lambda: nx.parse_gml(text.split("\n"), label=None))  # pyright: ignore
     return _finish(graph, ("label", "name"), symmetrize)
+
+
+def _flat_graphml(content: bytes | str, notices: list[str]) -> str:
+    """The first graph, in the plain form that networkx reads without dropping anything."""
+    root = ElementTree.fromstring(content.lstrip())
+    for element in root.iter():
+        element.tag = element.tag if "{" in element.tag else _GRAPHML + element.tag
+    graphs = root.findall(_GRAPHML + "graph")
+    if not graphs:
+        raise ValueError("it has no <graph> inside <graphml>.")
+    if graphs[1:]:
+        notices.append(f"Only the first of {len(graphs)} graphs is read.")
+    for key in root.findall(_GRAPHML + "key"):
+        key.attrib.setdefault("attr.name", key.get("id", ""))
+
+    graph = graphs[0]
+    nodes, edges = (list(graph.iter(_GRAPHML + tag)) for tag in ("node", "edge"))
+    for node in nodes:  # A node may hold a graph, whose nodes and edges move to the top.
+        node.attrib.pop("yfiles.foldertype", None)
+        node[:] = [child for child in node if child.tag != _GRAPHML + "graph"]
+    others = [x for x in graph if x.tag not in (_GRAPHML + "node", _GRAPHML + "edge")]
+    graph[:] = others + nodes + edges
+
+    ids = {node.get("id") for node in nodes}
+    if None in ids:
+        raise ValueError("a node has no id.")
+    default = str(graph.get("edgedefault") == "directed").lower()
+    kinds = {edge.get("directed", default) for edge in edges}
+    if len(kinds) == 1:
+        graph.set("edgedefault", "directed" if kinds == {"true"} else "undirected")
+    for number, edge in enumerate(edges, 1):
+        edge.set("id", str(number))  # Of two edges with one id, networkx keeps the last.
+        if not {"source", "target"} <= edge.attrib.keys():
+            raise ValueError(f"edge {number} lacks a source or a target.")
+    if undeclared := {edge.get(end) for edge in edges for end in ("source", "target")} - ids:
+        notices.append(f"Added {counted(len(undeclared), 'node')} that only edges name.")
+    return ElementTree.tostring(root, "unicode")
 
 
 def read_graphml(content: bytes | str, symmetrize: Symmetrize) -> GraphData:
     """Labels are the ids, unless those are igraph's n0, n1, ... and the nodes have a `name`."""
     import networkx as nx
 
+    notices: list[str] = []
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No key type")  # The standard's default is text.
         graph = _parsed(
-            "GraphML", lambda: nx.parse_graphml(content.lstrip(), force_multigraph=True)
+            "GraphML",
+            lambda: nx.parse_graphml(_flat_graphml(content, notices), force_multigraph=True),
         )
     for kind, items in (("node", graph.nodes(data=True)), ("edge", graph.edges(data=True))):
         for *_, attrs in items:  # networkx reads the defaults but does not apply them.
@@ -77,26 +126,50 @@ def read_graphml(content: bytes | str, symmetrize: Symmetrize) -> GraphData:
     numbered = (
         all(label == f"n{i}" for i, label in enumerate(graph)) and _ONE_MODE not in graph.graph
     )
-    return _finish(graph, ("name",) if numbered else (), symmetrize)
+    data = _finish(graph, ("name",) if numbered else (), symmetrize)
+    return replace(data, notices=(*notices, *data.notices))
 
 
 def read_dict_rows(text: str, symmetrize: Symmetrize) -> GraphData:
     """An edge list as networkx writes it by default."""
     import networkx as nx
 
+    graph = nx.MultiDiGraph() if symmetrize == "both" else nx.MultiGraph()
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not DICT_ROW.fullmatch(line.strip()):
+        row = DICT_ROW.fullmatch(line.strip())
+        if row is None and (not line.strip() or line.startswith("#")):
+            continue
+        if row is None:
             raise ValueError(
                 f"Line {number} does not end in a dict, as the others do. Is the file cut off?"
             )
-    kind = nx.MultiDiGraph if symmetrize == "both" else nx.MultiGraph
-    graph = _parsed(
-        "edge data", lambda: nx.parse_edgelist(text.split("\n"), comments="\0", create_using=kind)
-    )  # pyright: ignore
+        ends = row["ends"].split(row["sep"])
+        if len(ends) != 2:
+            raise ValueError(
+                f"Line {number} does not have two labels before its dict. If labels hold spaces, "
+                "save the graph with delimiter='\\t'."
+            )
+        try:  # NumPy's numbers are saved as np.float64(0.5).
+            attrs = dict(ast.literal_eval(re.sub(r"(?<=': )np\.\w+(?=\()", "", row["attrs"])))
+        except (ValueError, TypeError, SyntaxError, RecursionError):
+            raise ValueError(f"Line {number} has a dict of more than plain values.") from None
+        graph.add_edges_from([(ends[0], ends[1], attrs)])
     return _finish(graph, (), symmetrize)
 
 
+def _type_weights(graph: "nx.Graph") -> None:
+    """Other tools save Weight for weight, and numbers as text."""
+    for *_, attrs in graph.edges(data=True):
+        if "Weight" in attrs:
+            attrs.setdefault("weight", attrs.pop("Weight"))
+        if isinstance(text := attrs.get("weight"), str):
+            numbers = to_numbers([text.strip()], False)
+            attrs["weight"] = text if numbers is None else numbers.tolist()[0]
+
+
 def _finish(graph: "nx.Graph", label_names: tuple[str, ...], symmetrize: Symmetrize) -> GraphData:
+    if _ONE_MODE not in graph.graph:  # Our own files come back as they were.
+        _type_weights(graph)
     data = from_networkx(graph, symmetrize)
     attrs, labels, notices = dict(data.node_attrs), data.labels, list(data.notices)
     for name in label_names:

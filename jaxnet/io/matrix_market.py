@@ -1,6 +1,7 @@
 """Matrix Market files, through SciPy."""
 
 import io
+import re
 
 import numpy as np
 
@@ -33,6 +34,11 @@ def read_matrix_market(text: str, symmetrize: Symmetrize) -> GraphData:
                 f"Line {last} is entry {found:,} and the last, but the file declares "
                 f"{entries:,}. Is it cut off?"
             )
+        # SciPy stops reading a number at the first character that does not fit: 0.5 becomes 0.
+        misfit = rb"[.][0-9]*[1-9]|,|[0-9][eE]" if field == "integer" else rb","
+        if bad := re.search(rb"(?m)^[^%\n]*(?:" + misfit + rb")", content):
+            line = content.count(b"\n", 0, bad.end()) + 1
+            raise ValueError(f"Line {line} has a value that is not written as {field}.")
         matrix = mmread(io.BytesIO(content), spmatrix=False)
     except OverflowError as error:
         raise ValueError(str(error)) from None

@@ -9,7 +9,7 @@ from jaxnet.core.convert.simplify import Symmetrize, simplify
 from jaxnet.core.graph_data import SIDE, Columns, GraphData, as_column, check_size
 from jaxnet.io.values import is_number, typed_labels
 
-_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_WORD = re.compile(r'"((?:\\"(?=.*")|[^"])*)"|(\S+)')
 _PAIR_SECTIONS = ("edges", "arcs", "edgeslist", "arcslist", "matrix")
 
 
@@ -82,8 +82,8 @@ def read_pajek(text: str, symmetrize: Symmetrize) -> GraphData:
     network, section, notices, number = _Network(), None, [], 0
     try:
         for number, line in enumerate(text.rstrip().split("\n"), 1):
-            words = [quoted or bare for quoted, bare in _WORD.findall(line)]
-            if not words or line.lstrip().startswith("%"):
+            words = [quoted.replace('\\"', '"') or bare for quoted, bare in _WORD.findall(line)]
+            if not words or line.lstrip().startswith(("%", "#")):
                 continue
             if not line.lstrip().startswith("*"):
                 if section is not None:
