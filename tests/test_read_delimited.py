@@ -239,3 +239,93 @@ def test_any_text_gives_a_graph_or_a_clear_error(read, text):
         assert str(error).startswith("net.txt: ")
     else:
         assert g.n_nodes > 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1\na,b\nb,c\nc,d\n",
+        ",0,1\n0,a,b\n1,b,c\n2,c,d\n",
+        "Unnamed: 0,left,right\n0,a,b\n1,b,c\n2,c,d\n",
+        '"X1","X2"\n"a","b"\n"b","c"\n"c","d"\n',
+        '"from" "to"\n"2" "a" "b"\n"5" "b" "c"\n"9" "c" "d"\n',
+        "drug,target\na,b\nb,c\nc,d\n",
+        "node_1_id,node_2_id\na,b\nb,c\nc,d\n",
+        "gene_a,gene_b,source,target\na,b,x,y\nb,c,x,y\nc,d,x,y\n",
+        "person1,person2,from,to\na,b,1,2\nb,c,3,4\nc,d,5,6\n",
+        "left,right,start,end\na,b,1,2\nb,c,3,4\nc,d,5,6\n",
+        "start,end,from,to\n1,2,a,b\n3,4,b,c\n5,6,c,d\n",
+        "\ufeffsource,target\na,b\n\ufeffsource,target\nb,c\nc,d\n",
+        ",b,d\na,TRUE,FALSE\nc,TRUE,TRUE\n",
+        "who,b,d\na,yes,no\nc,yes,yes\n",
+        ",b,d\na,x,\nc,x,x\n",
+    ],
+)
+def test_headers_and_cells_of_other_tools(read, text):
+    g = read(text)
+    assert (g.n_nodes, labelled_edges(g)) == (4, PATH_ABCD)
+
+
+def test_numbered_rows_and_columns(read):
+    assert read('"","V1","V2","V3"\n"1",0,1,0\n"2",1,0,1\n"3",0,1,0\n').to_edges() == [
+        (1, 2),
+        (2, 3),
+    ]
+    assert read('"","V1","V2"\n"1",5,6\n"2",6,7\n').to_edges() == [(5, 6), (6, 7)]
+    assert read(",0,1\n0,5,6\n1,6,7\n").to_edges() == [(5, 6), (6, 7)]
+    table = read("sample,gene1,gene2,gene3\nann,1,0,1\nbob,0,1,0\n")
+    assert table.sides.tolist() == [0, 0, 1, 1, 1]
+    for index in (True, False):
+        with pytest.raises(ValueError, match="format='biadjacency'"):
+            read(
+                pd.DataFrame([[1, 0, 2, 0], [0, 3, 1, 0]]).iloc[:, : 4 - index].to_csv(index=index)
+            )
+
+
+def test_a_header_behind_a_comment_mark(read):
+    text = "#ID\tSymbol A\tSymbol B\n103\ta\tb\n117\tb\tc\n"
+    for arguments in ({}, {"header": True}, {"columns": ("Symbol A", "Symbol B")}):
+        assert read(text, **arguments).to_edges() == [("a", "b"), ("b", "c")]
+    assert read("# my network\nleft right\na b\n", header=True).n_edges == 1
+
+
+def test_numbers_as_labels(read):
+    assert read("from,to\n1,1e+05\n100000,2\n").labels.tolist() == [1, 2, 100000]
+    assert read("1.0,2.0\n", node_text="id\n1.0\n2.0\n3.0\n").labels.tolist() == [1, 2, 3]
+    assert read("hub,2\n2,3\n3,4\n").n_edges == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("1,2\n2,NA\n", "'NA' stands among numbers"),
+        ("# Nodes: 30 Edges: 200\n0\t1\n", "gives 200 edges, but 1 follow"),
+        ("5 3\n1 2\n2 5\n3 4\n", "counts the nodes and edges, pass header=True"),
+        ("a\xa0,b\na,c\n", "look alike"),
+    ],
+)
+def test_doubts_are_noticed(read, text, notice):
+    assert notice in " ".join(read(text).notices)
+
+
+def test_the_label_column_of_a_node_file(read):
+    for name in ("David", "Eugene"):
+        assert read("a,b\n", node_text=f"{name}\na\nb\n").n_nodes == 3
+    assert read("a,b\n", node_text="GeneID\na\nb\n").n_nodes == 2
+    assert read("1,2\n", node_text="age,id\n1,1\n2,2\n2,3\n").labels.tolist() == [1, 2, 3]
+    g = read("a,b\n", node_text='"name" "age"\n"1" "a" 3\n"2" "b" 4\n')
+    assert g.node_attrs["age"].tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("1 -- 2\n2 -- 3\n", "net.txt", r"columns=\(0, 2\)"),
+        ("a pp b\nc pd d\n", "net.sif", r"not read.*columns=\(0, 2\)"),
+        ("# a\nb 1\nc 2\n", "net.lgl", "not read"),
+        (gzip.compress(b"a b\n"), "net.txt", "end its name in .gz"),
+    ],
+)
+def test_other_formats_are_not_misread(read, text, name, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, name)

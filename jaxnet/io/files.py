@@ -33,7 +33,10 @@ def read_bytes(path: Path) -> bytes:
     if kind_of(path) in (".xls", ".xlsx", ".ods", ".zip"):
         raise ValueError("Workbooks and archives are not read: save or unpack the table as CSV.")
     if path.suffix.lower() not in _OPENERS:
-        return path.read_bytes()
+        content = path.read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            raise ValueError("The file is compressed with gzip: end its name in .gz.")
+        return content
     parts = []
     with _OPENERS[path.suffix.lower()](path) as file:
         try:
@@ -60,7 +63,8 @@ def decode(content: bytes, encoding: str | None) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"Line {line} holds a zero byte, so this is not plain text. {advice}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n\ufeff", "\n")  # Each of several joined files has its own mark.
 
 
 @contextmanager

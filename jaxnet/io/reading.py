@@ -36,8 +36,11 @@ _READERS = {
 }
 FORMATS = ("edges", "adjacency", "biadjacency", "groups", *_READERS)
 _BY_ENDING = {".gml": "gml", ".graphml": "graphml", ".paj": "pajek", ".mtx": "mtx"}
+# Read as edge lists, most of these would give a wrong graph and no error.
+_OTHER_ENDINGS = (".adjlist", ".cx", ".cyjs", ".dimacs", ".dot", ".gexf", ".gv", ".html", ".json",
+                  ".lgl", ".sif", ".xgmml")  # fmt: skip
 _BY_START = {
-    "mtx": re.compile(r"\s*%%MatrixMarket", re.I),
+    "mtx": re.compile(r"\s*%%?MatrixMarket", re.I),
     "konect": konect.FIRST_LINE,
     "graphml": re.compile(r"\s*<(\?xml|graphml)"),
     "pajek": re.compile(r"(?:.*\n){0,500}?[ \t]*\*vertices[ \t]+\d", re.I),
@@ -109,6 +112,11 @@ def read(
         content = files.read_bytes(path)
         if not content or content.isspace():
             raise ValueError("The file is empty.")
+        if files.kind_of(path) in _OTHER_ENDINGS and format is None and columns is None:
+            raise ValueError(
+                f"{files.kind_of(path)} files are not read: save GraphML or an edge list. If each "
+                "row is one edge, pass the columns of its ends, as in columns=(0, 2)."
+            )
         format = format or _BY_ENDING.get(files.kind_of(path))
         # XML declares its own encoding.
         text: Any = (
@@ -151,7 +159,7 @@ def _recognise(text: str, is_table: bool) -> str | None:
     for format, start in _BY_START.items():
         if start.match(text[: 2**16]):
             return format
-    lines = first_lines(text)
+    lines = [line for line in first_lines(text) if not line.startswith("#")]
     return (
         "networkx"
         if lines and not is_table and markup.DICT_ROW.fullmatch(lines[0].strip())
@@ -207,8 +215,8 @@ def _with_nodes(
     if missing := [text for text in used if text not in place]:
         where, label = "The file", missing[0]
         if pairs is not None:
-            row, end = np.argwhere(np.isin(pairs.words, missing)[pairs.codes])[0]
-            where, label = pairs.line(int(row)), pairs.words[pairs.codes[row, end]]
+            for row, end in np.argwhere(np.isin(pairs.words, missing)[pairs.codes])[:1]:
+                where, label = pairs.line(int(row)), pairs.words[pairs.codes[row, end]]
         raise ValueError(
             f"{path.name}: {where} names the node {label!r}, which is not in {source}."
         )

@@ -10,6 +10,7 @@ from jaxnet.core.graph_data import as_column, as_labels, is_missing
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|(\.[0-9]+)?e\+[0-9]{2})?")
 _CODE = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
@@ -31,6 +32,17 @@ def typed_labels(words: Iterable[Any]) -> np.ndarray:
     """Integers if every label is spelt as one, so that 007 and 7 stay apart; otherwise text."""
     texts = [str(word) for word in words]
     return as_labels(map(int, texts) if all(map(_INTEGER.fullmatch, texts)) else texts)
+
+
+def whole_numbers(words: list[str]) -> np.ndarray | None:
+    """The words as integers, if all are whole and some are spelt as floats: 7.0 or 1e+05."""
+    if not any("." in word or "+" in word for word in words):
+        return None
+    if not all(map(_WHOLE.fullmatch, words)):
+        return None
+    numbers = np.array(words, float)
+    exact = abs(numbers).max() < 2**53 and (numbers % 1 == 0).all()
+    return numbers.astype(np.int64) if exact else None
 
 
 def to_numbers(words: list[str], decimal_comma: bool) -> np.ndarray | None:

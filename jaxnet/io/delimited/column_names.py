@@ -20,13 +20,24 @@ _ROLES = (
     ("follower", "followee"),
     ("citing", "cited"),
     ("plant", "pollinator"),
+    ("first", "second"),
     ("u", "v"),
     ("i", "j"),
 )
+_ROLE_PAIRS = [
+    x for starts, ends in _ROLES for x in itertools.product(starts.split(), ends.split())
+]
 _SUFFIXES = (("a", "b"), ("1", "2"), ("i", "j"), ("x", "y"), ("u", "v"))
-_NOUNS = re.compile(
+_NOUN = (
     "node|vertex|gene|protein|interactor|symbol|uniprot|orf|name|label|person|user|author|actor"
-    "|partner|species|individual|animal|item|entity|character|^ids?|ids?$|^ind$|^col(umn)?$|^v$"
+    "|partner|species|individual|animal|item|entity|character"
+)
+# What stands before the 1 and 2, or the a and b, in the names of two ends.
+_STEM = re.compile(f"{_NOUN}|^ids?|ids?$|^(ind|col|column|var|v|x)$")
+# Two of these name the ends although they do not form a pair, as gene and disease do.
+_THING = re.compile(
+    f"({_NOUN}|source|target|friend|drug|disease|compound|mirna|tf|host|parasite|plant|pollinator"
+    "|predator|prey|paper|movie|product|customer|student|member|group|event)s?(id|name)?"
 )
 
 
@@ -36,40 +47,54 @@ def simplified(name: str) -> str:
 
 
 def is_noun(name: str) -> bool:
-    """Whether this is a usual name for a column of labels."""
-    return _NOUNS.search(simplified(name)) is not None
+    """Whether a whole word of the name is usual for a column of labels: GeneID, but not David."""
+    words = re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    return any(re.fullmatch(f"({_NOUN}|id|ind|col|column|v)+s?", x.lower()) for x in words)
 
 
 def usual_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """The columns whose names mark them as the two ends of an edge."""
+    """The columns whose names mark them as the two ends of an edge; the leftmost of several."""
     simple = [simplified(name) for name in names[:64]]
-    pairs = list(itertools.permutations(enumerate(simple), 2))
-    for starts, ends in _ROLES:
-        roles = list(itertools.product(starts.split(), ends.split()))
-        for (i, first), (j, second) in sorted(pairs, key=lambda pair: len(pair[0][1])):
-            if (first, second) in roles or any(_differ_in(first, second, *role) for role in roles):
-                return i, j
-    for (i, first), (j, second) in pairs:
-        stem = first[:-1]
-        if stem == second[:-1] and (first[-1:], second[-1:]) in _SUFFIXES and _NOUNS.search(stem):
-            return i, j
-    return None
+    pairs = [
+        (i, j)
+        for i, j in itertools.permutations(range(len(simple)), 2)
+        if _are_ends(simple[i], simple[j])
+    ]
+    # Beside other columns, start and end are more often times or positions.
+    spans = [(i, j) for i, j in pairs if simple[i] == "start" or simple[j] == "end"]
+    if others := [pair for pair in pairs if pair not in spans]:
+        return min(others, key=min)
+    if len(set(simple[:2])) == 2 and all(map(_THING.fullmatch, simple[:2])):
+        return 0, 1
+    return next((pair for pair in spans if min(pair) < 2), None)
+
+
+def _are_ends(first: str, second: str) -> bool:
+    if any((first, second) == role or _differ_in(first, second, *role) for role in _ROLE_PAIRS):
+        return True
+    first, second = (re.sub(r"(?<=\d)(id|name)$", "", name) for name in (first, second))
+    return (
+        first[:-1] == second[:-1]
+        and (first[-1:], second[-1:]) in _SUFFIXES
+        and _STEM.search(first[:-1]) is not None
+    )
 
 
 def _differ_in(first: str, second: str, start: str, end: str) -> bool:
     """As FromNodeId and ToNodeId do."""
-    stem = first.replace(start, "", 1)
     return (
         len(start) > 1
         and start in first
         and end in second
-        and stem == second.replace(end, "", 1)
-        and is_noun(stem)
+        and (stem := first.replace(start, "", 1)) == second.replace(end, "", 1)
+        and _STEM.search(stem) is not None
     )
 
 
 def names_edges(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row has the usual names of two ends, and they are not just labels like the rest."""
+    if row.cells == [str(i) for i in range(max(row.width, 2))]:  # pandas' own names.
+        return bool(below) and not any(is_number(cell) for r in below for cell in r.cells[:2])
     ends = usual_ends(row.cells)
     if ends is None:
         return False

@@ -15,14 +15,13 @@ from jaxnet.core.notices import counted
 from jaxnet.io.delimited.cells import Table
 from jaxnet.io.delimited.column_names import simplified, usual_ends
 from jaxnet.io.delimited.headers import Parsed, is_date
-from jaxnet.io.values import is_blank, is_number, to_numbers, typed_labels
+from jaxnet.io.values import is_blank, is_number, to_numbers, typed_labels, whole_numbers
 
 Column = int | str
 ColumnChoice = Sequence[Column] | Mapping[str, Column] | None
 
 #: The column that marks a row as a node without edges.
 ISOLATED = "isolated"
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|\.[0-9]+e\+[0-9]{2})?")
 _MEANINGFUL = ("weight", "length", "probability")
 _NOT_ENDS = {
     "",
@@ -35,6 +34,7 @@ _NOT_ENDS = {
     "day",
     "year",
     "index",
+    "unnamed0",
     "edgeid",
     "score",
     *_MEANINGFUL,
@@ -69,7 +69,7 @@ def read_edges(
     pairs = replace(table, codes=table.codes[:, ends])
     pairs.codes[alone, 1] = pairs.codes[alone, 0]
     labels, places = sorted_labels(*_end_labels(pairs))
-    notices += _look_alikes(labels)
+    notices += _look_alikes(labels) + _missing_numbers(labels) + _stated_size(parsed, labels)
     table = table.select(~alone) if alone.any() else table
     attrs = edge_values(table, kept)
     if names is None and columns is None and "weight" in attrs:
@@ -85,18 +85,15 @@ def read_edges(
 def _end_labels(pairs: Table) -> tuple[np.ndarray, np.ndarray]:
     """The labels, and each end's place among them.
 
-    NumPy, and pandas after a gap, save a whole column of integers as 7.0 or 7.0e+00.
+    NumPy, and pandas after a gap, save a whole column of integers as 7.0 or 7.0e+00. R saves
+    100000 as 1e+05 among plain integers.
     """
     words, places = pairs.distinct([0, 1])
-    if any("." in word for word in words) and all(map(_WHOLE.fullmatch, words)):
+    if (numbers := whole_numbers(words)) is not None:
         pointed = np.array(["." in word for word in words])[places]
-        numbers = np.array(words, float)
-        if (
-            (pointed == pointed[0]).all()
-            and (numbers % 1 == 0).all()
-            and abs(numbers).max() < 2**53
-        ):
-            labels, merged = np.unique(numbers.astype(np.int64), return_inverse=True)
+        plain = ~np.array([word.endswith(".0") for word in words])[places]
+        if (pointed == pointed[0]).all() or plain.all():
+            labels, merged = np.unique(numbers, return_inverse=True)
             return labels, merged[places]
     return typed_labels(words), places
 
@@ -105,11 +102,32 @@ def _look_alikes(labels: np.ndarray) -> list[str]:
     """A notice if two labels differ only in case or in how their letters are encoded."""
     seen: dict[str, str] = {}
     for label in labels.tolist() if labels.dtype == object else ():
-        other = seen.setdefault(unicodedata.normalize("NFKC", str(label)).casefold(), label)
+        other = seen.setdefault(unicodedata.normalize("NFKC", str(label)).casefold().strip(), label)
         if other is not label:
             return [
                 f"Labels that look alike, such as {other!a} and {label!a}, are different nodes."
             ]
+    return []
+
+
+def _missing_numbers(labels: np.ndarray) -> list[str]:
+    """A notice if the only label that is not a number is the like of NA."""
+    words = [x for x in labels.tolist() if not is_number(x)] if labels.dtype == object else []
+    if len(words) == 1 < len(labels) and is_blank(words[0]):
+        return [f"{words[0]!r} stands among numbers, and is taken as a node like any other."]
+    return []
+
+
+def _stated_size(parsed: Parsed, labels: np.ndarray) -> list[str]:
+    """A notice if the file seems to give its own size, in SNAP's comment or in a first row."""
+    table, rows = parsed.table, len(parsed.table.codes)
+    stated = re.search(r"Nodes: \d+ Edges: (\d+)", "\n".join(table.sheet.comments))
+    if stated and rows < int(stated[1]):
+        return [f"A comment gives {int(stated[1]):,} edges, but {rows:,} follow. Is it cut off?"]
+    if parsed.names is None and labels.dtype != object and rows > 3:
+        largest, first = int(labels[-1]), table.words[table.codes[0]].tolist()
+        if first in ([str(largest), str(rows - 1)], [str(largest + 1), str(rows - 1)]):
+            return ["If that line counts the nodes and edges, pass header=True."]
     return []
 
 
@@ -251,5 +269,6 @@ def _refuse_ambiguous(table: Table, columns: list[int]) -> None:
         )
     if numeric[1] and not numeric[0] and any("." in word for word in second):
         raise error(f"column {columns[1]} holds fractions", (columns[0], columns[2]))
-    if not numeric[2] and not first & second and (first & third or (len(second) == 1 < len(third))):
+    between = not first & second and (first & third or (len(second) == 1 < len(third)))
+    if between and (not numeric[2] or (numeric[0] and not numeric[1] and len(second) <= 3)):
         raise error(f"column {columns[1]} looks like a kind of edge", (columns[0], columns[2]))

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from jaxnet.io.delimited.cells import Row, Sheet, Table, ragged, split
-from jaxnet.io.delimited.column_names import names_edges, usual_ends
+from jaxnet.io.delimited.cells import SPACES, Row, Sheet, Table, ragged, split
+from jaxnet.io.delimited.column_names import is_noun, names_edges, usual_ends
 from jaxnet.io.values import is_blank, is_number
 
 _MAX_TITLE_ROWS = 12
@@ -45,7 +45,7 @@ def _types_differ(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell) or cell.lower() in ("true", "false")
+    return is_number(cell) or is_date(cell) or cell.lower() in ("true", "false", "yes", "no")
 
 
 def is_date(cell: str) -> bool:
@@ -82,8 +82,10 @@ def parse(
         first._replace(cells=["", *first.cells]) if _lacks_corner(first, below, length) else first
     )
     guessed = header is None
-    if header is None:
-        header = not is_data(first) and (is_named(headed, below) or _types_differ(headed, below))
+    like_header = not is_data(first) and (is_named(headed, below) or _types_differ(headed, below))
+    commented = None if header is False else _commented_names(sheet, rows[skip:], is_named, guessed)
+    if guessed or commented:
+        header = like_header
     if header:
         width = max([headed.width, *(r.width for r in below if len(r.cells) == len(headed.cells))])
         table = sheet.table(first.last_line, width)
@@ -97,13 +99,23 @@ def parse(
     width = max(row.width for row in rows[skip:] if len(row.cells) == length)
     if len(first.cells) < width or first.width > width:
         raise ragged(first, width)
-    names = None
-    if guessed and sheet.comments:
-        cells = split(sheet.comments[-1], sheet.sep)
-        names = cells if len(cells) == width and is_named(Row(0, 0, cells), rows) else None
+    names = commented if commented and len(commented) == width else None
     return Parsed(
         sheet.table(first.line - 1, width), names, 0 if names else first.line, tuple(notices)
     )
+
+
+def _commented_names(
+    sheet: Sheet, rows: list[Row], is_named: Callable[[Row, Sequence[Row]], bool], guessed: bool
+) -> list[str] | None:
+    """The names in the last comment, where SNAP, STRING and BioGRID put their header."""
+    comment = "".join(sheet.comments[-1:])
+    row = Row(0, 0, split(comment, sheet.sep))
+    if not rows[0].width <= len(row.cells) <= len(rows[0].cells):
+        return None
+    # Once a header is known to exist, it need only be unlike a sentence.
+    plausible = _types_differ(row, rows) or (sheet.sep != SPACES and not comment.startswith(" "))
+    return row.cells if is_named(row, rows) or (plausible and not guessed) else None
 
 
 def _lacks_corner(row: Row, below: Sequence[Row], length: int) -> bool:
@@ -122,7 +134,15 @@ def _lacks_corner(row: Row, below: Sequence[Row], length: int) -> bool:
     counts = all(is_number(cell) for r in below for cell in r.cells[1:]) and not any(
         map(is_number, row.cells + row_names)
     )
-    return square or counts or (numbered and usual_ends(row.cells) is not None)
+    # Otherwise the header may just leave out the name of the weights.
+    beside = [cell for r in below for cell in r.cells[1:3]]
+    if any(is_number(r.cells[1]) for r in below):
+        labelled = numbered and all(map(str.isdigit, beside)) and usual_ends(row.cells) is not None
+    else:
+        labelled = all(map(str.isdigit, row_names)) and (
+            usual_ends(row.cells) is not None or is_noun(row.cells[0])
+        )
+    return square or counts or labelled
 
 
 def _title_rows(
@@ -173,7 +193,7 @@ def _stands_out(rows: Sequence[Row], length: int) -> bool:
 
 
 def _recurs(row: Row, table: Table) -> bool:
-    """Whether one of the row's first two cells is a label below it, and not that of a matrix."""
+    """Whether one of the row's first two cells is a label like those below, and not of a matrix."""
     if table.codes.shape[1] < 2 or not len(table.codes):
         return False
     words = set(table.distinct(slice(0, 2))[0])
@@ -181,6 +201,8 @@ def _recurs(row: Row, table: Table) -> bool:
         set(row.cells[1 : row.width]) <= set(table.distinct(0)[0]) and row.width > 2
     ):
         return False
+    if row.width == 2 and any(map(is_number, row.cells)):
+        return True
     copies = table.holds(0, row.cells[0]) & table.holds(1, row.cells[1])
     return not copies.any() and any(cell in words and not is_number(cell) for cell in row.cells[:2])
 

@@ -26,18 +26,22 @@ def _ambiguous(first: str, second: str) -> ValueError:
 
 
 def with_numbered_header(parsed: Parsed) -> Parsed:
-    """Take 0, 1, 2, ... above a square matrix as its header, as pandas writes it."""
+    """Take 0, 1, 2, ... above a matrix as its header, as pandas writes it."""
     table = parsed.table
     rows, width = table.codes.shape
-    if parsed.names is not None or rows != width + 1 or width < 3:
+    if parsed.names is not None or rows < 2 or width < 3:
         return parsed
     first = table.words[table.codes[0]].tolist()
+    from_0, from_1 = (first == [str(start + i) for i in range(width)] for start in (0, 1))
+    if not (from_0 or from_1):
+        return parsed
     body = table.select(np.arange(rows) > 0)
     values = cell_values(body, 0)
-    counts = first in ([str(i) for i in range(width)], [str(i + 1) for i in range(width)])
-    if counts and values is not None and _hollow(values):
-        return replace(parsed, table=body, names=first)
-    return parsed
+    if values is None:
+        return parsed
+    square = rows == width + 1 and _hollow(values)
+    sparse = from_0 and width > 3 and (values == 0).mean() >= 0.25
+    return replace(parsed, table=body, names=first) if square or sparse else parsed
 
 
 def layout_of(parsed: Parsed) -> str:
@@ -47,16 +51,41 @@ def layout_of(parsed: Parsed) -> str:
     rows = len(table.codes)
     if width < 3 or not rows:
         return "edges"
-    if names and column_order(table.column(0), names[1:]) is not None:
+    if names and _names_both_axes(table, names):
         return "adjacency"
-    if names and usual_ends(names) and rows != width:
-        return "edges"
+    if names and (ends := usual_ends(names)) and not _count_columns(table, names, ends):
+        square = cell_values(table, 0) if rows == width else None
+        return "adjacency" if square is not None and _is_adjacency(square) else "edges"
     if (values := cell_values(table, 0)) is not None and (names is None or names[0]):
         return _numeric_layout(values, names)
     if (values := cell_values(table, 1)) is not None:
         return _labelled_layout(values, table.column(0), names)
     _refuse_spoilt_table(table)
     return "edges"
+
+
+def _names_both_axes(table: Table, names: list[str]) -> bool:
+    """Whether the header repeats the first column, and not by chance."""
+    row_names = table.column(0)
+    order = column_order(row_names, names[1:])
+    if order is None:
+        return False
+    # A short edge list with numbered rows and columns, as R and pandas save one, does so too.
+    if not all(map(is_number, row_names)) and usual_ends(names) != (0, 1):
+        return True
+    values = cell_values(table, 1)
+    return len(order) > 4 or (values is not None and _is_adjacency(values[:, order]))
+
+
+def _count_columns(table: Table, names: list[str], ends: tuple[int, int]) -> bool:
+    """Whether the like of gene1 and gene2 head the counts of a table rather than two ends."""
+    numbered = sum(name[-1:].isdigit() for name in names) > 2
+    return numbered and all(table.holds(end, "0").mean() >= 0.25 for end in ends)
+
+
+def _is_adjacency(square: np.ndarray) -> bool:
+    symmetric = (square == square.T).all()
+    return _hollow(square) or bool(symmetric and (len(square) > 3 or np.isin(square, (0, 1)).all()))
 
 
 def _hollow(square: np.ndarray) -> bool:
@@ -67,8 +96,6 @@ def _labelled_layout(values: np.ndarray, row_names: list[str], names: list[str] 
     """Numbers beside a first column that may hold the labels of the rows."""
     empty_corner = names is not None and not names[0]
     has_zeros = (values == 0).mean() >= 0.1
-    if names and usual_ends(names) and values.all():
-        return "edges"
     if len(set(row_names)) < len(row_names) and not (has_zeros and empty_corner):
         return "edges"
     if names is None:
@@ -77,7 +104,11 @@ def _labelled_layout(values: np.ndarray, row_names: list[str], names: list[str] 
         raise _ambiguous("edges", "biadjacency")
     numbered = all(map(is_number, row_names))
     if numbered and values.shape[1] <= 3:  # The first column may be a data frame's own index.
-        return "biadjacency" if np.isin(values, (0, 1)).all() else "edges"
+        if np.isin(values, (0, 1)).all():
+            return "biadjacency"
+        if (values == 0).mean() >= 0.25 and (values[:, 1:] == 0).any():
+            raise _ambiguous("edges", "biadjacency")
+        return "edges"
     if not (empty_corner or has_zeros):
         raise _ambiguous("edges", "biadjacency")
     if not numbered and set(names[1:]) & set(row_names):
@@ -93,12 +124,8 @@ def _numeric_layout(values: np.ndarray, names: list[str] | None) -> str:
     """Every cell is a number. As an edge list, a matrix would be full of node 0 and self-loops."""
     (rows, width), ends = values.shape, values[:, :2]
     binary = np.isin(values, (0, 1)).all()
-    if rows == width and (
-        _hollow(values) or ((values == values.T).all() and (binary or width > 3))
-    ):
+    if rows == width and _is_adjacency(values):
         return "adjacency"
-    if names and usual_ends(names):
-        return "edges"
     if names and len(set(ends[:, 0])) == rows > 2 and (ends[:, 1] == 0).mean() >= 0.3:
         raise _ambiguous("edges", "biadjacency")  # The rows may be numbered.
 

@@ -1,5 +1,6 @@
 """An adjacency matrix or a two-sided table, with or without labels."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +15,15 @@ from jaxnet.io.delimited.edge_list import unreadable_number
 from jaxnet.io.delimited.headers import Parsed
 from jaxnet.io.values import is_blank, is_number, to_numbers, typed_labels
 
+_MARKS = {"": 0.0, "false": 0.0, "no": 0.0, "true": 1.0, "yes": 1.0, "x": 1.0}
 _TOTALS = ("total", "totals", "grandtotal", "sum", "all")
 
 
 def cell_values(table: Table, first_column: int) -> np.ndarray | None:
     """The cells from a column on as floats, empty ones being 0; None if any is not a number."""
     words, places = table.distinct(slice(first_column, None))
+    if all(word.lower() in _MARKS for word in words):
+        return np.array([_MARKS[word.lower()] for word in words])[places]
     numbers = to_numbers([word or "0" for word in words], table.sheet.sep == ";")
     return None if numbers is None else numbers.astype(float)[places]
 
@@ -27,11 +31,12 @@ def cell_values(table: Table, first_column: int) -> np.ndarray | None:
 def column_order(rows: list[str], columns: list[str]) -> list[int] | None:
     """The column of each row's node, if rows and columns name the same nodes.
 
-    Headers are often respelt: R writes ``Ann Lee`` there as ``Ann.Lee``, and ``7`` as ``X7``.
+    Headers are often respelt: R writes ``Ann Lee`` there as ``Ann.Lee``, and ``7`` as ``X7``
+    or ``V7``.
     """
     if len(rows) != len(columns):
         return None
-    for spelling in (str, simplified, lambda name: simplified(name).removeprefix("x")):
+    for spelling in (str, simplified, lambda name: re.sub("^[xv]", "", simplified(name))):
         place = {spelling(name): i for i, name in enumerate(columns)}
         if len(place) == len(rows) and place.keys() == set(map(spelling, rows)):
             return [place[spelling(name)] for name in rows]

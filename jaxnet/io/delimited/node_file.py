@@ -9,7 +9,7 @@ from jaxnet.io.delimited.cells import SPACES, Row, first_lines, open_sheet
 from jaxnet.io.delimited.column_names import is_noun
 from jaxnet.io.delimited.edge_list import attribute_names
 from jaxnet.io.delimited.headers import parse
-from jaxnet.io.values import typed_labels
+from jaxnet.io.values import typed_labels, whole_numbers
 
 # No line holds this, so each is a single cell.
 _NO_SEPARATOR = "\x1f"
@@ -21,7 +21,7 @@ def read_nodes(
     """Labels, attributes and notices. `known` are the labels that the edges use."""
     sheet = open_sheet(text, None, comments, escaped)
     if (any(line.strip() in known for line in first_lines(text)) and sheet.sep != "\t") or (
-        sheet.sep == SPACES and not any(row.cells[0] in known for row in sheet.head())
+        sheet.sep == SPACES and not any(known.intersection(row.cells[:2]) for row in sheet.head())
     ):
         sheet = open_sheet(text, _NO_SEPARATOR, comments, escaped)
 
@@ -44,8 +44,18 @@ def read_nodes(
     if not columns:
         raise ValueError("The file lists no nodes.")
     named = [i for i in columns if names is None or names[i]] or columns
-    label = max(named + columns, key=lambda i: len(known.intersection(table.distinct(i)[0])))
-    words = table.column(label)
+
+    def words_of(column: int) -> list[str]:
+        words = table.column(column)
+        numbers = None if known <= set(words) else whole_numbers(words)
+        return words if numbers is None else list(map(str, numbers.tolist()))
+
+    def fit(column: int) -> tuple[int, bool]:
+        distinct = set(words_of(column))
+        return len(known & distinct), len(distinct) == len(table.codes)
+
+    label = max(named + columns, key=fit)
+    words = words_of(label)
     seen: set[str] = set()
     for row, word in enumerate(words):
         if not word or word in seen:
