@@ -60,6 +60,7 @@ def test_without_a_file_the_karate_club_is_studied(run):
         ("study --csv nowhere/out.csv", "does not exist"),
         ("study --plot out.doc", "--plot must end in"),
         ("study --header", "needs a FILE"),
+        ("study --set seeds=3", "not an argument of induced"),
         ("studdy", "No such command"),
     ],
 )
@@ -111,3 +112,19 @@ def test_a_real_ctrl_c_saves_the_finished_replicates(tmp_path):
         child.communicate(timeout=120)
     assert child.returncode == 130
     assert 0 < pd.read_csv(tmp_path / "a.csv")["replicates"][0] < 20_000_000
+
+
+def test_every_design_and_a_chain(run):
+    status, out, _ = run(
+        "study -d star,snowball,RandomWalk,traceroute,node_noise,snowball+edge-noise -p 0.5 "
+        "--set seeds=[0,33] --set spurious=0.1 -s n_nodes -r 20"
+    )
+    assert status == 0
+    for design in (
+        "Star(p=0.5)",
+        "RandomWalk(size=17)",
+        "Traceroute(sources=1, targets=17)",
+        "NodeNoise(missing=0.5, spurious=0.1)",
+        "Snowball(seeds=[0, 33], size=17) then EdgeNoise(spurious=0.1)",
+    ):
+        assert design in out

@@ -120,6 +120,19 @@ def test_a_node_table_with_labels_in_its_first_column():
     assert g.node_table()["age"].to_dict() == {"c": 3, "b": 2, "a": 1}
 
 
+def test_attributes_by_label_land_on_their_own_nodes_and_edges():
+    g = Graph.from_edges([(0, 1), (1, 2)]).with_attrs(
+        {"dict": {2: 7, 0: 5}, "series": pd.Series([7, 6, 5], index=[2, 1, 0])},
+        {"weight": {(2, 1): 9, (0, 1): 8}},
+    )
+    np.testing.assert_array_equal(g.node_attrs["dict"], [5, np.nan, 7])
+    assert (g.node_attrs["series"].tolist(), g.edge_attrs["weight"].tolist()) == ([5, 6, 7], [8, 9])
+    in_order = Graph.from_edges([("a", "b")]).with_attrs({"x": pd.Series([1, 2])})
+    assert in_order.node_attrs["x"].tolist() == [1, 2]
+    with pytest.raises(ValueError, match="keyed by 'z'"):
+        g.with_attrs({"x": {"z": 1}})
+
+
 def test_a_graph_does_not_share_memory_with_its_input():
     pairs, weights = np.array([[0, 1]]), np.array([2.0])
     g = Graph.from_edges(pairs, nodes=3, edge_attrs={"weight": weights})
@@ -161,7 +174,7 @@ def test_slices_of_a_batch():
         (lambda: Graph.from_edges([(0, 1, 2.0)]), "Row 0 is not a pair"),
         (lambda: Graph.from_edges([], nodes=["a", "a"]), "'a' is listed twice"),
         (lambda: Graph.from_edges([], nodes=10**12), "0 to 100,000,000 nodes"),
-        (lambda: Graph.from_edges([(0, 1)], edge_attrs={"w": [1, 2]}), "one value per pair"),
+        (lambda: Graph.from_edges([(0, 1)], edge_attrs={"w": [1, 2]}), "one value per edge"),
         (lambda: Graph.from_adjacency(np.ones((2, 3))), "from_biadjacency"),
         (lambda: Graph.from_adjacency([[0, np.nan], [1, 0]]), "Row 0, column 1"),
         (lambda: Graph.from_pandas(pd.DataFrame({"a": [1], "b": [2]}), "x"), "no column 'x'"),

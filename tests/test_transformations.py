@@ -137,6 +137,14 @@ def test_new_rates_keys_and_similar_graphs_compile_nothing():
     assert not later
 
 
+def test_a_batch_out_of_vmap_goes_back_through_vmap():
+    g = jn.karate_club()
+    batches = jax.vmap(lambda key: Induced(size=20).sample(key, g, 2))(jax.random.split(KEY, 3))
+    assert jax.vmap(jn.stats.n_nodes)(batches).tolist() == [[20, 20]] * 3
+    with pytest.raises(ValueError, match="came out of vmap"):
+        jn.stats.n_nodes(batches)
+
+
 def test_pickling():
     batch = Induced(0.5).sample(KEY, jn.karate_club(), 4)
     copy = pickle.loads(pickle.dumps(batch))

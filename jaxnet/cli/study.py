@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 import jaxnet as jn
+from jaxnet.cli.designs import DESIGNS, build_designs
 from jaxnet.cli.options import FILE, check_outputs, listed, load, reading_options
 
-_DESIGNS = {"induced": "Induced", "incident": "Incident"}
-_RATES = [p / 10 for p in range(1, 10)]
 _STATISTICS = ["n_edges", "transitivity", "assortativity", "largest_component"]
 _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
 
@@ -21,7 +20,7 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
     "--designs",
     "designs",
     metavar="NAMES",
-    help="induced (test some nodes) or incident (see some edges).  [default: induced]",
+    help=f"{', '.join(DESIGNS)}.  [default: induced]",
     **listed(click.STRING),
 )
 @click.option(
@@ -30,7 +29,7 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
     "--rate",
     "rates",
     metavar="P,...",
-    help="Probabilities of being kept.  [default: 0.1,0.2,...,0.9]",
+    help="Probabilities or shares kept.  [default: 0.1,0.2,...,0.9]",
     **listed(click.FLOAT),
 )
 @click.option(
@@ -40,6 +39,13 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
     metavar="N,...",
     help="Fixed numbers of nodes or edges to keep.",
     **listed(click.INT),
+)
+@click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A further argument of the designs, such as seeds=5.",
 )
 @click.option(
     "-s",
@@ -67,6 +73,7 @@ def study(
     designs: list[str],
     rates: list[float],
     sizes: list[int],
+    settings: tuple[str, ...],
     statistics: list[str],
     replicates: int,
     seed: int,
@@ -83,7 +90,6 @@ def study(
     Example:
       jaxnet study proteins.tsv --rates 0.3,0.5 --csv table.csv --plot bands.png
     """
-    from jaxnet.core.arguments import unknown_name
     from jaxnet.io.files import replacing
     from jaxnet.io.writing import write_table
 
@@ -96,16 +102,8 @@ def study(
     functions = [
         jn.stats.by_name(name.lower().replace("-", "_")) for name in statistics or _STATISTICS
     ]
-    settings = [{"p": p} for p in (rates if rates or sizes else _RATES)] + [
-        {"size": n} for n in sizes
-    ]
-    plan = []
-    for name in designs or ["induced"]:
-        if name.lower() not in _DESIGNS:
-            raise unknown_name("design", name, _DESIGNS)
-        plan += [getattr(jn.designs, _DESIGNS[name.lower()])(**setting) for setting in settings]
-
     graph = load(**reading)
+    plan = build_designs(designs or ["induced"], rates, sizes, settings, graph)
     result = jn.study(seed, graph, plan, functions, replicates)
     if csv:
         with replacing(csv) as file:

@@ -11,10 +11,11 @@ import numpy as np
 
 from jaxnet._kernels.device import is_traced
 from jaxnet.core import tickets
+from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert import edge_lists, matrices, networkx_graphs
 from jaxnet.core.convert.edge_lists import Nodes
 from jaxnet.core.convert.simplify import Symmetrize
-from jaxnet.core.graph_data import BLOCK, SIDE, GraphData, as_columns, category_codes
+from jaxnet.core.graph_data import BLOCK, SIDE, GraphData, category_codes
 from jaxnet.core.notices import counted, notify
 from jaxnet.core.skeleton import Skeleton
 
@@ -111,7 +112,7 @@ class Graph:
             Every label, isolated nodes included, in the order to keep; or a count n, for the
             labels 0 to n - 1. By default, the labels in `pairs`, sorted.
         node_attrs, edge_attrs
-            Columns by name, in the order of `nodes` and of `pairs`.
+            Columns by name: in the order of `nodes` and of `pairs`, or as dicts by label and pair.
         symmetrize
             "both" keeps only the pairs listed in both directions.
         """
@@ -206,9 +207,11 @@ class Graph:
     def with_attrs(
         self, nodes: Mapping[str, Any] | None = None, edges: Mapping[str, Any] | None = None
     ) -> Self:
-        """A copy with node and edge attributes added or replaced."""
-        node_attrs = self._data.node_attrs | as_columns(nodes, self.n_nodes, "node")
-        edge_attrs = self._data.edge_attrs | as_columns(edges, self.n_edges, "edge")
+        """A copy with node and edge attributes added or replaced, as for `from_edges`."""
+        node_attrs = self._data.node_attrs | as_columns(
+            nodes, self.n_nodes, "node", self.labels.tolist
+        )
+        edge_attrs = self._data.edge_attrs | as_columns(edges, self.n_edges, "edge", self.to_edges)
         return type(self)(replace(self._data, node_attrs=node_attrs, edge_attrs=edge_attrs))
 
     def with_sides(self, sides: str | Iterable[Any]) -> Self:
@@ -237,7 +240,9 @@ class Graph:
                     f"{argument}={given!r} is not among the node attributes {[*self.node_attrs]}."
                 )
             given = self.node_attrs[given]
-        codes = category_codes(as_columns({argument: given}, self.n_nodes, "node")[argument])
+        codes = category_codes(
+            as_columns({argument: given}, self.n_nodes, "node", self.labels.tolist)[argument]
+        )
         for label in self.labels[codes < 0][:1].tolist():
             raise ValueError(f"{argument} has no value for the node {label!r}.")
         crossing = codes[self.edges[:, 0]] != codes[self.edges[:, 1]]

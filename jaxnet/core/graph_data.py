@@ -1,6 +1,6 @@
 """A graph as it lives on the host: labels, index pairs and attribute columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,18 +112,6 @@ def as_column(values: Iterable[Any]) -> np.ndarray:
         too_long = any(isinstance(x, int) and abs(x) > 2**53 for x in objects)
         return objects if too_long else objects.astype(np.float64)
     return objects
-
-
-def as_columns(attrs: Mapping[str, Any] | None, length: int, per: str) -> Columns:
-    """Attribute columns, each checked to have one value `per` node or edge."""
-    columns = {str(name): as_column(values) for name, values in dict(attrs or {}).items()}
-    for name, column in columns.items():
-        if column.shape != (length,):
-            raise ValueError(
-                f"Attribute {name!r} needs one value per {per} ({length:,}), "
-                f"but has shape {column.shape}."
-            )
-    return columns
 
 
 def _as_array(values: Iterable[Any]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Designs that start by selecting nodes or edges: at a rate, at unequal rates or by number."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import numeric_attribute, optional_count, probabilities
 from jaxnet.core.batch import Batch
+from jaxnet.core.by_label import Unit, positions
 from jaxnet.core.design import SHARE_KEPT, Design
 from jaxnet.core.graph import Graph
 from jaxnet.core.lane import Lane
@@ -20,7 +21,7 @@ class Selection(Design):
     """Holds `p` or `size`, and selects the units that they describe."""
 
     _leaves = ("p", "size")
-    _unit: ClassVar[Literal["node", "edge"]]
+    _unit: ClassVar[Unit]
 
     def __init__(self, p: Any = None, *, size: Any = None) -> None:
         if (p is None) == (size is None):
@@ -77,20 +78,11 @@ class Selection(Design):
 
     def _match(self, keys: tuple[Any, ...], graph: Graph) -> np.ndarray:
         """Where each unit stands among the labels or label pairs that `p` was given with."""
-        units, same = graph.labels.tolist(), lambda label: label
-        if self._unit == "edge":
-            units, same = (
-                graph.to_edges(),
-                lambda pair: frozenset(pair) if isinstance(pair, tuple) else pair,
-            )
-        place = {}
-        for i, key in enumerate(keys):
-            if place.setdefault(same(key), i) != i:
-                raise ValueError(f"p lists the {self._unit} {key!r} twice.")
-        for unit in units:
-            if same(unit) not in place:
-                raise ValueError(f"p has no rate for the {self._unit} {unit!r}.")
-        return np.array([place[same(unit)] for unit in units], np.int64)
+        units = graph.labels.tolist() if self._unit == "node" else graph.to_edges()
+        places = positions(keys, units, self._unit, "p")
+        for i in np.flatnonzero(places < 0)[:1]:
+            raise ValueError(f"p has no rate for the {self._unit} {units[i]!r}.")
+        return places
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
         if self.size is not None or self._has_one_rate:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from jaxnet.core.arguments import unknown_name
+from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert.edge_lists import Nodes, node_labels
 from jaxnet.core.convert.simplify import Symmetrize
 from jaxnet.core.graph import Graph
-from jaxnet.core.graph_data import Columns, GraphData, as_column, as_columns
+from jaxnet.core.graph_data import Columns, GraphData, as_column
 from jaxnet.core.notices import notify
 from jaxnet.io import files, konect, markup
 from jaxnet.io.delimited import headers, layout, matrix
@@ -206,7 +207,7 @@ def _with_nodes(
     elif hasattr(nodes, "columns"):
         labels, attrs = (
             node_labels(nodes.index),
-            as_columns(dict(nodes.items()), len(nodes), "node"),
+            as_columns(dict(nodes.items()), len(nodes), "node", list(nodes.index).copy),
         )
     else:
         labels = node_labels(nodes)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert.simplify import Symmetrize, simplify
 from jaxnet.core.graph_data import (
     SIDE,
     Columns,
     GraphData,
-    as_columns,
     as_labels,
     check_size,
 )
@@ -76,8 +76,8 @@ def from_ends(
     return simplify(
         labels,
         pairs,
-        as_columns(node_attrs, len(labels), "node"),
-        as_columns(edge_attrs, len(pairs), "pair"),
+        as_columns(node_attrs, len(labels), "node", labels.tolist),
+        as_columns(edge_attrs, len(pairs), "edge", lambda: list(map(tuple, ends.tolist()))),
         directed=directed,
         symmetrize=symmetrize,
     )
@@ -138,7 +138,7 @@ def from_frame(
             if bool(frame[source].isin(first).all() and frame[target].isin(first).all()):
                 nodes = nodes.set_index(nodes.columns[0])
         nodes, node_attrs = nodes.index, {name: nodes[name] for name in nodes.columns}
-    edge_attrs = {name: frame[name] for name in names if name not in (source, target)}
+    edge_attrs = {name: frame[name].array for name in names if name not in (source, target)}
     return from_ends(
         frame[source],
         frame[target],

@@ -1,0 +1,57 @@
+"""Values that come keyed by label, or by pair of labels, put into a graph's own order."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from jaxnet.core.graph_data import Columns, as_column
+
+Unit = Literal["node", "edge"]
+
+
+def positions(keys: Sequence[Any], units: Sequence[Any], unit: Unit, argument: str) -> np.ndarray:
+    """Where each unit stands among the keys, or -1. A pair matches in either order."""
+
+    def plain(key: Any) -> Any:
+        return frozenset(key) if unit == "edge" and isinstance(key, tuple) else key
+
+    place: dict[Any, int] = {}
+    for i, key in enumerate(keys):
+        if place.setdefault(plain(key), i) != i:
+            raise ValueError(f"{argument} lists the {unit} {key!r} twice.")
+    return np.array([place.get(plain(x), -1) for x in units], np.int64)
+
+
+def as_columns(
+    attrs: Mapping[str, Any] | None, length: int, unit: Unit, units: Callable[[], Sequence[Any]]
+) -> Columns:
+    """Attribute columns with one value per unit: by label from a dict or Series, else in order."""
+    columns = {}
+    for name, values in dict(attrs if attrs is not None else {}).items():
+        if _is_keyed(values, unit, units):
+            keys, given = [key for key, _ in values.items()], [x for _, x in values.items()]
+            places = positions(keys, units(), unit, f"Attribute {name!r}")
+            if keys and (places < 0).all() and length:
+                raise ValueError(
+                    f"Attribute {name!r} is keyed by {keys[0]!r} and the like, which are not "
+                    f"{unit}s."
+                )
+            values = [given[i] if i >= 0 else None for i in places]
+        columns[str(name)] = column = as_column(values)
+        if column.shape != (length,):
+            raise ValueError(
+                f"Attribute {name!r} needs one value per {unit} ({length:,}), "
+                f"but has shape {column.shape}."
+            )
+    return columns
+
+
+def _is_keyed(values: Any, unit: Unit, units: Callable[[], Sequence[Any]]) -> bool:
+    """A Series is keyed by its index, unless that merely numbers its rows."""
+    if isinstance(values, Mapping) or not hasattr(values, "iloc"):
+        return isinstance(values, Mapping)
+    if unit == "edge":
+        return values.index.nlevels == 2
+    numbers = range(len(values))
+    return list(values.index) != list(numbers) or set(units()) == set(numbers)
