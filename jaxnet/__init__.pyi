@@ -4,6 +4,9 @@ from .core.batch import Batch as Batch
 from .core.graph import Graph as Graph
 from .core.notices import Notice as Notice
 from .core.sample import Sample as Sample
+from .experiments.bias import bias_table as bias_table
+from .experiments.ranking import RankStability as RankStability
+from .experiments.ranking import rank_stability as rank_stability
 from .experiments.result import StudyResult as StudyResult
 from .experiments.sampling_study import study as study
 from .io.builtin import karate_club as karate_club

@@ -126,3 +126,16 @@ def labelled_edges(g):
 
 def edge_values(g, name):
     return dict(zip(map(frozenset, g.to_edges()), g.edge_attrs[name].tolist(), strict=True))
+
+
+def weighted(g):
+    """The graph with weights 1, 2 and 4, so that many routes tie."""
+    return g.with_attrs(edges={"weight": 2.0 ** np.random.default_rng(1).integers(0, 3, g.n_edges)})
+
+
+def weighted_replicates(batch):
+    """As `replicates_in_igraph`, with each replicate's weights."""
+    present = np.asarray(batch.edge_mask)
+    weights = np.broadcast_to(batch.edge_attrs["weight"], present.shape)
+    for i, nodes, g in replicates_in_igraph(batch):
+        yield i, nodes, g, weights[i][present[i]].tolist()

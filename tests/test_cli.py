@@ -87,10 +87,10 @@ def test_a_real_ctrl_c_saves_the_finished_replicates(tmp_path):
     code = """if True:
         import contextlib, signal, sys
         from jaxnet.cli import main
-        from jaxnet.experiments import sampling_study
+        from jaxnet.experiments import sweep
         signal.signal(signal.SIGINT, signal.default_int_handler)
         tell = lambda _: print("going", file=sys.stderr, flush=True)
-        sampling_study.progress_bar = lambda *_: contextlib.nullcontext(tell)
+        sweep.progress_bar = lambda *_: contextlib.nullcontext(tell)
         main()
     """
     arguments = [
@@ -128,3 +128,8 @@ def test_every_design_and_a_chain(run):
         "Snowball(seeds=[0, 33], size=17) then EdgeNoise(spurious=0.1)",
     ):
         assert design in out
+
+
+def test_paths_communities_and_rankings(run):
+    assert "louvain" in run("study -p 0.5 -s mean_path_length,louvain -r 20")[1]
+    assert "top_overlap" in run("study -p 0.5 --rank degrees --top 3 -r 20")[1]

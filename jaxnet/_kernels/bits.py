@@ -135,9 +135,15 @@ def first_rows(count: int, slots: int, lanes: int) -> Bits:
     return Bits(jax.device_put(words), lanes)
 
 
+def lanes_flags(bits: Bits, first: int, stop: int) -> np.ndarray:
+    """Some lanes as booleans on the host, (lanes, items)."""
+    lanes = np.arange(first, stop, dtype=np.uint32)
+    return (np.asarray(bits.words).T[lanes // WORD] >> (lanes % WORD)[:, None]) & 1 == 1
+
+
 def lane_flags(bits: Bits, lane: int) -> np.ndarray:
     """One lane as booleans on the host."""
-    return (np.asarray(bits.words)[:, lane // WORD] >> (lane % WORD)) & 1 == 1
+    return lanes_flags(bits, lane, lane + 1)[0]
 
 
 def from_host_flags(flags: np.ndarray) -> Bits:

@@ -53,9 +53,22 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
     "--statistic",
     "statistics",
     metavar="NAMES",
-    help="Also n_nodes, density, mean_degree, triangles, mean_clustering.  [default: "
-    f"{', '.join(_STATISTICS)}]",
+    help="Also n_nodes, density, mean_degree, triangles, mean_clustering, degree_exponent, "
+    f"mean_path_length, betweenness_exponent, louvain.  [default: {', '.join(_STATISTICS)}]",
     **listed(click.STRING),
+)
+@click.option(
+    "--rank",
+    metavar="NAME",
+    help="Study the ranking by betweenness, closeness, degrees, eigenvector, pagerank or "
+    "strength instead.",
+)
+@click.option(
+    "--top",
+    default=10,
+    show_default=True,
+    type=click.IntRange(1),
+    help="With --rank, the k of top k.",
 )
 @click.option(
     "-r",
@@ -75,6 +88,8 @@ def study(
     sizes: list[int],
     settings: tuple[str, ...],
     statistics: list[str],
+    rank: str | None,
+    top: int,
     replicates: int,
     seed: int,
     csv: Path | None,
@@ -96,6 +111,8 @@ def study(
     check_outputs([reading["file"], reading["nodes"]], [csv, plot])
     if plot and plot.suffix.lower() not in _PICTURES:
         raise click.UsageError(f"--plot must end in one of {', '.join(_PICTURES)}.")
+    if rank and statistics:
+        raise click.UsageError("Give either --statistics or --rank.")
     for rate in rates:
         if not 0 <= rate <= 1:
             raise click.UsageError(f"--rates are probabilities between 0 and 1, not {rate:g}.")
@@ -104,7 +121,10 @@ def study(
     ]
     graph = load(**reading)
     plan = build_designs(designs or ["induced"], rates, sizes, settings, graph)
-    result = jn.study(seed, graph, plan, functions, replicates)
+    if rank:
+        result = jn.rank_stability(seed, graph, plan, rank.lower(), replicates, top=top)
+    else:
+        result = jn.study(seed, graph, plan, functions, replicates)
     if csv:
         with replacing(csv) as file:
             write_table(file, list(result.to_frame().items()), csv)

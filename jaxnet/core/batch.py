@@ -78,7 +78,7 @@ class Batch:
     def _copies(cls, graph: Graph, replicates: int, start: int, lane_bytes: int) -> Self:
         """The whole graph as each replicate from `start` on, with room for `lane_bytes`."""
         skeleton = graph._skeleton
-        _check_bytes(
+        check_bytes(
             replicates * ((skeleton.node_slots + skeleton.edge_slots) // 8 + lane_bytes), replicates
         )
         skip = start % shapes.WORD if lanes_for(graph, replicates, lane_bytes) > 1 else 0
@@ -115,9 +115,17 @@ class Batch:
         self, compute: Callable[[Block], Array], rows: int | None = None, uses: Any = ()
     ) -> Array:
         """`compute(block)` over all blocks, as (replicates,) or (replicates, rows)."""
-        _check_bytes(8 * len(self) * (rows or 1), len(self))
+        check_bytes(8 * len(self) * (rows or 1), len(self))
         parts = map_blocks(lambda block, _: compute(block), self._blocks, uses)
         return join_lanes(parts, self._skip, self._count, rows)
+
+    def _spans(self, most: int) -> Iterator[tuple[Block, int, int]]:
+        """The replicates in order, as (block, first lane, stop), at most `most` at a time."""
+        for number, block in enumerate(self._blocks):
+            offset = self._skip - number * block.lanes
+            stop = min(offset + self._count, block.lanes)
+            for first in range(max(offset, 0), stop, most):
+                yield block, first, min(first + most, stop)
 
     @property
     def _arrays(self) -> Any:
@@ -272,10 +280,11 @@ def lanes_for(graph: Graph, replicates: int, lane_bytes: int = 0) -> int:
     return shapes.block_lanes(replicates, max(own, lane_bytes))
 
 
-def _check_bytes(needed: int, replicates: int) -> None:
+def check_bytes(needed: int, replicates: int) -> None:
+    """Refuse replicates that would take too much memory at once."""
     if needed > MAX_BYTES:
         raise ValueError(
             f"{replicates:,} replicates would take {needed / 2**30:,.0f} GiB at once, past the "
-            f"limit of {MAX_BYTES // 2**30}. Use jaxnet.study, or work in parts with start= or "
-            "slices."
+            f"limit of {MAX_BYTES // 2**30}. Use jaxnet.study, fewer replicates, or "
+            "parts with start= or slices."
         )

@@ -10,12 +10,13 @@ from jaxnet._drawing import Band, add_legend, draw_bands, panels
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.design import Design
 from jaxnet.core.notices import notify
+from jaxnet.experiments.sweep import Sweep
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
     """The values of a study, with its table and its plot.
 
@@ -30,7 +31,7 @@ class StudyResult:
     finished
         Per design, the replicates done. Values past that number are NaN.
     exhausted
-        Per design, the replicates that it could not complete. They count in the summaries.
+        Which replicates their design could not complete. They count in the summaries.
     interrupted
         Whether Ctrl-C ended the study early.
     """
@@ -42,6 +43,26 @@ class StudyResult:
     exhausted: np.ndarray
     interrupted: bool
     _positions: tuple[tuple[str, str, float], ...] = field(repr=False)
+
+    @staticmethod
+    def _fields_of(
+        sweep: Sweep, values: dict[str, np.ndarray], full: dict[str, float], exhausted: np.ndarray
+    ) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
+        """The fields of a result, without the replicates that no design reached."""
+        done, interrupted = (
+            slice(sweep.finished.max()),
+            bool(sweep.finished.min() < sweep.replicates),
+        )
+        values = {name: x[:, done] for name, x in values.items()}
+        return (
+            sweep.designs,
+            values,
+            full,
+            sweep.finished,
+            exhausted[:, done],
+            interrupted,
+            sweep.positions,
+        )
 
     def to_frame(self, quantiles: Sequence[float] = (0.025, 0.5, 0.975)) -> "pd.DataFrame":
         """One row per design and statistic.
@@ -76,7 +97,7 @@ class StudyResult:
                         },
                         "mc_error": sd / np.sqrt(max(len(defined), 1)),
                         "undefined": self.finished[row] - len(defined),
-                        "exhausted": self.exhausted[row],
+                        "exhausted": self.exhausted[row].sum(),
                         "replicates": self.finished[row],
                     }
                 )

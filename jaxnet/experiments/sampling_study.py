@@ -1,33 +1,19 @@
 """A sampling study: every statistic on every replicate of every design."""
 
-import itertools
-from collections.abc import Generator, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from jaxnet._kernels.runner import run_in_order
-from jaxnet._kernels.shapes import WORD
-from jaxnet.core.arguments import key_words, type_name, whole_number
-from jaxnet.core.batch import MAX_BYTES, Batch, lanes_for
+from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
-from jaxnet.core.notices import notify
-from jaxnet.experiments.progress import progress_bar
+from jaxnet.experiments import measures
+from jaxnet.experiments.measures import Statistics
 from jaxnet.experiments.result import StudyResult
-from jaxnet.stats import from_networkx
-from jaxnet.stats.lookup import ARRAYS, SCALARS, Statistic, by_name
-
-Statistics = str | Statistic | Iterable[str | Statistic] | Mapping[str, str | Statistic]
-Measured = dict[str, np.ndarray]
-
-# Stands for the whole graph among the numbers of the designs.
-_WHOLE = -1
-# No statistic has an empty name.
-_EXHAUSTED = ""
-# A user's statistic may unpack its batch into (replicates, edges) arrays of floats.
-_CELLS_FOR_USERS = 2**24
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep
+from jaxnet.stats import degree_counts, modularity
+from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
 
 
 def study(
@@ -55,7 +41,8 @@ def study(
         One design or several.
     statistics
         Names from `jaxnet.stats`, functions from a `Batch` to one number per replicate, or
-        networkx functions. A dict gives them names of your choice.
+        networkx functions. A dict gives them names of your choice. "louvain" is the modularity
+        that the method reaches.
     replicates
         The number of samples for each design.
     progress
@@ -69,143 +56,31 @@ def study(
     >>> result.values["n_edges"].shape
     (2, 200)
     """
-    key_words(key)
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
-    designs, named = _as_designs(designs), _as_statistics(statistics)
-    replicates = whole_number(replicates, "replicates", 1)
-    if 8 * replicates * len(designs) * len(named) > MAX_BYTES:
-        raise ValueError(
-            f"replicates={replicates:,} would give over {MAX_BYTES // 2**30} GiB of values."
-        )
-    positions = tuple(design._position(graph, designs) for design in designs)
-
-    plan = _Plan(key, graph, designs, named, replicates)
-    values = {name: np.full((len(designs), replicates), np.nan) for name in named}
-    full = dict.fromkeys(named, np.nan)
-    finished, exhausted = np.zeros((2, len(designs)), np.int64)
-    total = replicates * len(designs)
-    try:
-        with progress_bar(total, "replicates", progress) as advance, closing(plan.run()) as parts:
-            for row, done, part in parts:
-                if row == _WHOLE:
-                    full = {name: float(part[name][0]) for name in named}
-                    continue
-                dry = np.sum(part.pop(_EXHAUSTED, 0))
-                for name, x in part.items():
-                    values[name][row, done.start : done.stop] = x
-                finished[row], exhausted[row] = done.stop, exhausted[row] + dry
-                advance(len(done))
-    except KeyboardInterrupt:
-        if not finished.any():
-            raise
-        notify([f"Interrupted: kept {finished.sum():,} of {total:,} replicates."])
-    values = {name: x[:, : finished.max()] for name, x in values.items()}
-    return StudyResult(
-        designs, values, full, finished, exhausted, bool(finished.sum() < total), positions
-    )
-
-
-class _Plan:
-    """Built-in statistics are measured by the workers, and the user's own on the calling thread."""
-
-    def __init__(
-        self,
-        key: Any,
-        graph: Graph,
-        designs: tuple[Design, ...],
-        named: dict[str, Statistic],
-        replicates: int,
-    ) -> None:
-        self.key, self.graph, self.designs, self.replicates = key, graph, designs, replicates
-        self.built_in = {name: f for name, f in named.items() if f in SCALARS.values()}
-        self.own = {name: f for name, f in named.items() if name not in self.built_in}
-        lane_bytes = max(design._bytes_per_lane(graph) for design in designs)
-        self.lanes = self.at_once = lanes_for(graph, max(replicates, 2), lane_bytes)
-        if any(isinstance(f, from_networkx) for f in self.own.values()):
-            self.lanes, self.at_once = (
-                min(self.lanes, WORD),
-                1,
-            )  # Slow work is shared evenly and can stop anywhere.
-        elif self.own:
-            self.at_once = max(_CELLS_FOR_USERS // (graph.n_nodes + graph.n_edges + 1), 1)
-
-    def run(self) -> Generator[tuple[int, range, Measured]]:
-        """(design, replicate numbers, values), for the whole graph and then the designs in turn."""
-        turns = (
-            (row, start)
-            for start in range(0, self.replicates, self.lanes)
-            for row in range(len(self.designs))
-        )
-        with closing(run_in_order(self._draw, itertools.chain([(_WHOLE, 0)], turns))) as drawn:
-            for row, start, batch, measured in drawn:
-                count = 1 if row == _WHOLE else min(self.lanes, self.replicates - start)
-                for first in range(0, count, self.at_once):
-                    last = min(first + self.at_once, count)
-                    part = {name: x[first:last] for name, x in measured.items()}
-                    if batch is not None:
-                        part |= {
-                            name: _measure(name, f, batch[first:last])
-                            for name, f in self.own.items()
-                        }
-                    yield row, range(start + first, start + last), part
-
-    def _draw(self, task: tuple[int, int]) -> tuple[int, int, Batch | None, Measured]:
-        row, start = task
-        # The whole graph fills a block like any design, so that it compiles nothing of its own.
-        if row == _WHOLE:
-            batch = Batch._whole(self.graph, self.lanes)
-        else:
-            batch = self.designs[row].sample(self.key, self.graph, self.lanes, start)
-        # Workers start on different statistics, and so compile different kernels at once.
-        names = list(self.built_in)[:: 1 if row % 2 else -1]
-        pending = {name: self.built_in[name](batch) for name in names}
-        if any("exhausted" in record for record in batch._blocks[0].records):
-            pending[_EXHAUSTED] = batch.exhausted
-        return (
-            row,
-            start,
-            batch if self.own else None,
-            {name: np.asarray(x) for name, x in pending.items()},
-        )
-
-
-def _as_designs(designs: Design | Iterable[Design]) -> tuple[Design, ...]:
-    listed = tuple(designs) if isinstance(designs, Iterable) else (designs,)
-    if not listed or not all(isinstance(design, Design) for design in listed):
-        raise TypeError(
-            "designs must be one or more designs, such as jaxnet.designs.Induced(p=0.3)."
-        )
-    return listed
-
-
-def _as_statistics(statistics: Statistics) -> dict[str, Statistic]:
-    if isinstance(statistics, str) or not isinstance(statistics, Iterable):
-        statistics = [statistics]
-    given = (
-        statistics.items() if isinstance(statistics, Mapping) else ((None, x) for x in statistics)
-    )
-    named: dict[str, Statistic] = {}
-    for name, statistic in given:
-        function = by_name(statistic) if isinstance(statistic, str) else statistic
-        if not callable(function):
-            raise TypeError(f"A statistic is a name or a function, not {statistic!r}.")
-        if function in ARRAYS.values():
+    sweep, named = Sweep(key, graph, designs, replicates), measures.named(key, statistics)
+    for name, function in named.items():
+        if function in [*PER_NODE.values(), degree_counts, modularity]:
             raise ValueError(
-                f"{function.__name__} gives an array per replicate, and a study needs one number. "
-                f"Summarise it in a function, or choose from: {', '.join(SCALARS)}."
+                f"A study needs one number per replicate, which {name} alone does not give. Wrap "
+                f"it in a function, use rank_stability, or choose from: {', '.join(QUICK | SLOW)}."
             )
-        inner = getattr(function, "func", function)  # A functools.partial has no name of its own.
-        stem = str(name or getattr(inner, "__name__", type(inner).__name__))
-        if (getattr(inner, "__module__", None) or "").partition(".")[0] == "networkx":
-            function = from_networkx(function)
-        name, repeat = stem, 1
-        while named.setdefault(name, function) is not function:
-            repeat += 1
-            name = f"{stem}_{repeat}"
-    if not named:
-        raise ValueError("statistics is empty: name at least one.")
-    return named
+    quick = {name: f for name, f in named.items() if f in QUICK.values()}
+    others = {name: f for name, f in named.items() if name not in quick}
+    shape = len(sweep.designs), sweep.replicates
+    check_bytes(8 * shape[0] * shape[1] * len(named), shape[0] * shape[1])
+    values = {name: np.full(shape, np.nan) for name in named}
+    full, exhausted = dict.fromkeys(named, np.nan), np.zeros(shape, bool)
+
+    def take(part: Part) -> None:
+        measured = part.values | {name: _measure(name, f, part.batch) for name, f in others.items()}
+        if part.row == WHOLE:
+            full.update({name: float(x[0]) for name, x in measured.items()})
+            return
+        for name, x in measured.items():
+            values[name][part.row, part.numbers] = x
+        exhausted[part.row, part.numbers] = part.exhausted
+
+    sweep.run(take, quick, measures.at_once(graph, others.values()), progress)
+    return StudyResult(*StudyResult._fields_of(sweep, values, full, exhausted))
 
 
 def _measure(name: str, statistic: Statistic, batch: Batch) -> np.ndarray:

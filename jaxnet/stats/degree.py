@@ -13,6 +13,7 @@ from jaxnet._kernels.edge_sums import add_at_end
 from jaxnet._kernels.tiles import fold_tiles, tile_rows
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
+from jaxnet.core.layouts import Block
 from jaxnet.stats._evaluate import evaluate, per_node, ratio
 
 
@@ -33,9 +34,12 @@ def degree_counts(graphs: Graph | Batch) -> Array:
     >>> jn.stats.degree_counts(jn.Graph.from_edges([("a", "b")], nodes=["a", "b", "c"])).tolist()
     [1, 2]
     """
-    length = Batch._of(graphs)._blocks[0].degree_bound + 1
-    slots = shapes.node_slots(length)
-    return evaluate(graphs, lambda block: _histogram(block.degrees, block.nodes, slots), length)
+    return evaluate(graphs, histogram, Batch._of(graphs)._blocks[0].degree_bound + 1)
+
+
+def histogram(block: Block) -> Array:
+    """The nodes of each degree in each lane, padded."""
+    return _histogram(block.degrees, block.nodes, shapes.node_slots(block.degree_bound + 1))
 
 
 @partial(jax.jit, static_argnames="slots")

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from jaxnet.core.arguments import unknown_name
-from jaxnet.stats import connectivity, counts, degree, triangle
+from jaxnet.stats import (
+    centrality,
+    community,
+    connectivity,
+    counts,
+    degree,
+    paths,
+    power_law,
+    triangle,
+)
 
 Statistic = Callable[..., Any]
 
@@ -13,8 +22,8 @@ def _named(*functions: Statistic) -> dict[str, Statistic]:
     return {function.__name__: function for function in functions}
 
 
-#: The statistics that give one number per graph.
-SCALARS = _named(
+#: One number per graph, from a few passes over a block.
+QUICK = _named(
     counts.n_nodes,
     counts.n_edges,
     counts.density,
@@ -24,14 +33,26 @@ SCALARS = _named(
     triangle.mean_clustering,
     degree.assortativity,
     connectivity.largest_component,
+    power_law.degree_exponent,
 )
-#: Those that give an array per graph.
-ARRAYS = _named(degree.degrees, degree.degree_counts, triangle.clustering)
+#: One number per graph, from searches of each replicate.
+SLOW = _named(paths.mean_path_length, power_law.betweenness_exponent, community.louvain)
+#: One number per node.
+PER_NODE = _named(
+    degree.degrees,
+    triangle.clustering,
+    centrality.strength,
+    centrality.pagerank,
+    centrality.eigenvector,
+    paths.closeness,
+    paths.betweenness,
+)
+_OTHERS = _named(degree.degree_counts, community.modularity)
 
 
 def by_name(name: str) -> Statistic:
     """The built-in statistic of this name; an unknown name is an error with the nearest one."""
-    known = SCALARS | ARRAYS
+    known = QUICK | SLOW | PER_NODE | _OTHERS
     if name not in known:
         raise unknown_name("statistic", name, known)
     return known[name]

@@ -1,0 +1,64 @@
+"""The statistics of an experiment, as the user may give them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from jaxnet.core.batch import Batch
+from jaxnet.core.graph import Graph
+from jaxnet.stats import from_networkx, louvain
+from jaxnet.stats.lookup import PER_NODE, SLOW, Statistic, by_name
+
+Statistics = str | Statistic | Iterable[str | Statistic] | Mapping[str, str | Statistic]
+
+
+def named(key: Any, statistics: Statistics) -> dict[str, Statistic]:
+    """Functions of a batch under distinct names. Louvain stands for the modularity it reaches."""
+    if isinstance(statistics, str) or not isinstance(statistics, Iterable):
+        statistics = [statistics]
+    given = (
+        statistics.items() if isinstance(statistics, Mapping) else ((None, x) for x in statistics)
+    )
+    functions: dict[str, Statistic] = {}
+    for name, statistic in given:
+        function = by_name(statistic) if isinstance(statistic, str) else statistic
+        if not callable(function):
+            raise TypeError(f"A statistic is a name or a function, not {statistic!r}.")
+        inner = _inner(function)
+        stem = str(name or getattr(inner, "__name__", type(inner).__name__))
+        if (getattr(inner, "__module__", None) or "").partition(".")[0] == "networkx":
+            function = from_networkx(function)
+        elif inner is louvain:
+            function = _Modularity(function, key)
+        name, repeat = stem, 1
+        while functions.setdefault(name, function) is not function:
+            repeat += 1
+            name = f"{stem}_{repeat}"
+    if not functions:
+        raise ValueError("statistics is empty: name at least one.")
+    return functions
+
+
+class _Modularity:
+    def __init__(self, method: Statistic, key: Any) -> None:
+        self.func, self._method, self._key = louvain, method, key
+
+    def __call__(self, batch: Batch) -> Any:
+        return self._method(self._key, batch).modularity
+
+
+def _inner(function: Statistic) -> Any:
+    """The function within a functools.partial."""
+    return getattr(function, "func", function)
+
+
+def at_once(graph: Graph, functions: Iterable[Statistic]) -> int | None:
+    """How many replicates to give these functions at a time; None if there are no functions."""
+    cells, counts = graph.n_nodes + graph.n_edges + 1, []
+    for function in functions:
+        if isinstance(function, from_networkx):
+            counts.append(1)
+        elif _inner(function) in [*SLOW.values(), PER_NODE["closeness"], PER_NODE["betweenness"]]:
+            counts.append(max(2**20 // cells, 1))
+        else:  # It may unpack its batch into (replicates, edges) arrays of floats.
+            counts.append(max(2**24 // cells, 1))
+    return min(counts, default=None)

@@ -1,0 +1,160 @@
+"""How stable a ranking of the nodes is under sampling."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxnet.core.arguments import whole_number
+from jaxnet.core.batch import check_bytes
+from jaxnet.core.design import Design
+from jaxnet.core.graph import Graph
+from jaxnet.experiments import measures
+from jaxnet.experiments.result import StudyResult
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep
+from jaxnet.stats.lookup import PER_NODE, Statistic
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Scores that differ by less than this share are tied, since they may differ by rounding alone.
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RankStability(StudyResult):
+    """A study of "correlation" and "top_overlap", and each node's ranks.
+
+    Attributes
+    ----------
+    ranks
+        Shape (designs, replicates, nodes). Rank 1 has the highest score, tied nodes share their
+        mean rank, and a node that is absent or has no score is NaN.
+    top
+        The k of "top k".
+    """
+
+    ranks: np.ndarray
+    top: int
+    _labels: np.ndarray = field(repr=False)
+    _full_ranks: np.ndarray = field(repr=False)
+    _in_top: np.ndarray = field(repr=False)
+
+    def nodes(self, level: float = 0.95) -> "pd.DataFrame":
+        """One row per design and node, indexed by label and from the highest rank down.
+
+        `rank` is on the whole graph. `low`, `median` and `high` hold the central `level` of the
+        ranks in the replicates that have the node, which is a share `present` of all. `top_chance`
+        is its chance of being in the top k, an absent node being outside.
+        """
+        import pandas as pd
+
+        tables, order = [], np.argsort(self._full_ranks, kind="stable")
+        for design, ranks, count, in_top in zip(
+            self.designs, self.ranks, self.finished, self._in_top, strict=True
+        ):
+            ranks = np.sort(ranks[: max(count, 1)], axis=0)  # NaN sorts last.
+            present = np.isfinite(ranks).sum(0)
+            columns = {"design": repr(design), "rank": self._full_ranks}
+            for name, q in (("low", (1 - level) / 2), ("median", 0.5), ("high", (1 + level) / 2)):
+                place = np.clip(np.ceil(q * present).astype(int) - 1, 0, len(ranks) - 1)
+                columns[name] = ranks[place, np.arange(len(place))].astype(float)
+            columns |= {
+                "top_chance": in_top / (count or np.nan),
+                "present": present / (count or np.nan),
+            }
+            labels = pd.Index(self._labels, name="node", tupleize_cols=False)
+            tables.append(pd.DataFrame(columns, labels).iloc[order])
+        return pd.concat(tables)
+
+
+def rank_stability(
+    key: Any,
+    graph: Graph,
+    designs: Design | Iterable[Design],
+    statistic: str | Statistic,
+    replicates: int = 200,
+    *,
+    top: int = 10,
+    progress: bool | None = None,
+) -> RankStability:
+    """Compare the ranking of the nodes in each sample with that in the whole graph.
+
+    "correlation" is Spearman's, over the nodes that the sample has. "top_overlap" is the share of
+    the whole graph's top k that is in the sample's. Nodes that tie for the last places share them,
+    so the order of the nodes never matters. Ctrl-C returns the finished replicates.
+
+    Parameters
+    ----------
+    key, graph, designs, replicates, progress
+        As for `study`.
+    statistic
+        The name of a per-node statistic, a function from a `Batch` to (replicates, nodes), or a
+        networkx function that gives a dict by node.
+    top
+        The k of "top k"; at most the number of nodes is used.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> result = jn.rank_stability(0, jn.karate_club(), jn.designs.Incident(p=1), "degrees", top=2)
+    >>> result.nodes()["top_chance"].head(3).to_dict()
+    {33: 1.0, 0: 1.0, 32: 0.0}
+    """
+    sweep = Sweep(key, graph, designs, replicates)
+    ((name, score),) = measures.named(key, [statistic]).items()
+    n_nodes, shape = graph.n_nodes, (len(sweep.designs), sweep.replicates)
+    top = min(whole_number(top, "top", 1), max(n_nodes, 1))
+    check_bytes(4 * shape[0] * shape[1] * n_nodes, shape[0] * shape[1])
+    values = {"correlation": np.full(shape, np.nan), "top_overlap": np.full(shape, np.nan)}
+    ranks, exhausted = np.full((*shape, n_nodes), np.nan, np.float32), np.zeros(shape, bool)
+    in_top, whole = np.zeros((shape[0], n_nodes)), []
+
+    def take(part: Part) -> None:
+        scores, present = np.asarray(score(part.batch), float), np.asarray(part.batch.node_mask)
+        if scores.shape != present.shape:
+            raise ValueError(
+                f"The statistic {name!r} must give one number per replicate and node, shape "
+                f"{present.shape}, but gave {scores.shape}. Choose from: {', '.join(PER_NODE)}."
+            )
+        scores = np.where(present, scores, np.nan)
+        # Spurious nodes take places in the ranking, but have no true rank to compare with.
+        rank, share = (x[:, :n_nodes] for x in _ranks(scores, top))
+        if part.row == WHOLE:
+            whole.extend([rank[0], share[0]])
+            return
+        values["correlation"][part.row, part.numbers] = _spearman(rank, whole[0])
+        values["top_overlap"][part.row, part.numbers] = np.minimum(share, whole[1]).sum(1) / top
+        ranks[part.row, part.numbers], exhausted[part.row, part.numbers] = rank, part.exhausted
+        in_top[part.row] += share.sum(0)
+
+    sweep.run(take, {}, measures.at_once(graph, [score]), progress)
+    fields = StudyResult._fields_of(sweep, values, dict.fromkeys(values, 1.0), exhausted)
+    return RankStability(
+        *fields, ranks[:, : sweep.finished.max()], top, graph.labels, whole[0], in_top
+    )
+
+
+def _ranks(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Per row, each score's mean rank from the highest, and its share in the first `top` places."""
+    order = np.argsort(-scores, axis=1)
+    ordered, places = np.take_along_axis(scores, order, 1), np.arange(scores.shape[1])
+    starts = np.ones(scores.shape, bool)
+    starts[:, 1:] = ~np.isclose(ordered[:, 1:], ordered[:, :-1], _TIE, 0)
+    first = np.maximum.accumulate(np.where(starts, places, 0), axis=1)
+    ends = np.where(np.roll(starts, -1, axis=1), places, len(places))
+    last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+    rank, share = np.empty(scores.shape), np.empty(scores.shape)
+    np.put_along_axis(rank, order, (first + last) / 2 + 1, 1)
+    np.put_along_axis(share, order, np.clip((top - first) / (last - first + 1), 0, 1), 1)
+    return np.where(np.isnan(scores), np.nan, rank), np.where(np.isnan(scores), 0, share)
+
+
+def _spearman(ranks: np.ndarray, full: np.ndarray) -> np.ndarray:
+    """Per row, over the nodes ranked in both; NaN if either ranking has them all tied."""
+    both = ~np.isnan(ranks + full)
+    middle = (both.sum(1, keepdims=True) + 1) / 2
+    x, y = (np.nan_to_num(_ranks(np.where(both, r, np.nan), 1)[0] - middle) for r in (ranks, full))
+    with np.errstate(invalid="ignore"):
+        return (x * y).sum(1) / np.sqrt((x * x).sum(1) * (y * y).sum(1))

@@ -1,0 +1,74 @@
+"""The `weight=` and `length=` of a statistic, as values on a block's candidate edges."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxnet._kernels import shapes
+from jaxnet._kernels.bits import lanes_flags
+from jaxnet._kernels.device import is_traced
+from jaxnet.core.arguments import numeric_attribute
+from jaxnet.core.batch import Batch
+from jaxnet.core.graph_data import extended
+from jaxnet.core.layouts import Block
+
+
+@dataclass(frozen=True)
+class EdgeValues:
+    """Values that the replicates share, or the name of those that each block has; or neither."""
+
+    shared: Any = None
+    name: str | None = None
+
+    def of(self, block: Block) -> Any:
+        """None, or an array of shape (edges, 1) or (edges, lanes)."""
+        return self.shared if self.name is None else block.edge_values[self.name]
+
+
+def edge_values(batch: Batch, given: Any, argument: str, positive: bool = False) -> EdgeValues:
+    """From an attribute's name or one number per edge. Each present edge needs a finite value."""
+    if given is None:
+        return EdgeValues()
+    block = batch._blocks[0]
+    if isinstance(given, str) and given in block.edge_values:
+        values = EdgeValues(name=given)
+    else:
+        if isinstance(given, str):
+            column = numeric_attribute(
+                {**batch._parent.edge_attrs, **block.edge_values}, given, argument
+            )
+            column = extended(column, block.n_candidates)
+        else:
+            column = given if is_traced(given) else np.asarray(given, float)
+            if column.shape != (block.n_candidates,):
+                raise ValueError(
+                    f"{argument} is an edge attribute's name or one number for each of the "
+                    f"{block.n_candidates:,} edges, not of shape {column.shape}."
+                )
+        values = EdgeValues(shapes.padded(column.astype(float), len(block.edges.words))[:, None])
+    if not is_traced((values.shared, batch._arrays)):
+        _check(batch, values, argument, positive)
+    return values
+
+
+def _check(batch: Batch, values: EdgeValues, argument: str, positive: bool) -> None:
+    for block, first, stop in batch._spans(batch._blocks[0].lanes):
+        numbers = np.asarray(values.of(block))[: block.n_candidates]
+        bad = ~np.isfinite(numbers) | (numbers <= 0 if positive else numbers < 0)
+        if not bad.any():
+            continue
+        present = lanes_flags(block.edges, first, stop)[:, : len(bad)]
+        for lane, edge in np.argwhere(
+            present & (bad[:, first:stop] if bad.shape[1] > 1 else bad).T
+        )[:1]:
+            ends = [
+                int(x[edge] if block.ends.shared else x[edge, first + lane])
+                for x in (block.ends.u, block.ends.v)
+            ]
+            u, v = batch.labels[ends].tolist()
+            raise ValueError(
+                f"{argument} must be finite and {'above' if positive else 'at least'} 0, but is "
+                f"{numbers[edge, (first + lane) % numbers.shape[1]]} on the edge {u!r} - {v!r}. "
+                "Spurious edges have no values."
+            )

@@ -1,0 +1,191 @@
+"""Communities: the modularity of a partition, and the Louvain method.
+
+`weight` is an edge attribute's name, or one number of at least 0 per edge.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import bits, shapes, spectral
+from jaxnet._kernels import louvain as louvain_kernel
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end
+from jaxnet._kernels.tiles import sum_rows
+from jaxnet.core.arguments import key_words, non_negative, unknown_name
+from jaxnet.core.batch import Batch
+from jaxnet.core.blockwise import join_lanes, map_blocks
+from jaxnet.core.by_label import as_columns
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import category_codes
+from jaxnet.stats._edge_values import edge_values
+from jaxnet.stats._evaluate import from_formula, like, ratio
+from jaxnet.stats._on_unions import on_unions
+
+
+class Communities(NamedTuple):
+    """A partition of each replicate."""
+
+    #: Each node's community, numbered from 0 in the order of the labels; -1 if it is absent.
+    membership: Array
+    modularity: Array
+    n_communities: Array
+
+
+def modularity(
+    graphs: Graph | Batch, partition: Any, *, weight: Any = None, resolution: float = 1.0
+) -> Array:
+    """The share of edges within communities, less `resolution` times that expected from degrees.
+
+    This is Newman's definition, as in igraph and networkx, and is NaN without edges. Works under
+    `jit` and `vmap`, where a traced partition holds whole numbers below the number of nodes.
+
+    Parameters
+    ----------
+    partition
+        A node attribute's name, one value per node, a dict or Series by label, a list of sets of
+        labels, or an array of whole numbers with a row for each replicate.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> round(float(jn.stats.modularity(jn.karate_club(), "club")), 4)
+    0.3582
+    """
+    batch = Batch._of(graphs)
+    values, resolution = (
+        edge_values(batch, weight, "weight"),
+        non_negative(resolution, "resolution"),
+    )
+    codes = shapes.padded(_codes(batch, partition), batch._parent._skeleton.node_slots, axis=1).T
+    lanes = batch._blocks[0].lanes
+    if codes.shape[1] > 1:
+        xp = jnp if is_traced(codes) else np
+        codes = xp.pad(codes, ((0, 0), (batch._skip, -(batch._skip + len(batch)) % lanes)))
+        codes = codes.reshape(len(codes), -1, lanes)
+
+    def compute(block: Any, number: Any) -> Array:
+        own = (
+            codes
+            if codes.ndim == 2
+            else (jnp.asarray(codes) if is_traced(number) else codes)[:, number]
+        )
+        return _modularity(block.ends, block.edges, values.of(block), own, resolution)
+
+    parts = map_blocks(compute, batch._blocks, (codes, values.shared, resolution))
+    return like(graphs, join_lanes(parts, batch._skip, len(batch), None))
+
+
+@jax.jit
+def _modularity(
+    ends: Ends, edges: Bits, weight: Array | None, codes: Array, resolution: Array
+) -> Array:
+    def one(ends: Ends, edges: Bits, weight: Array | None, codes: Array) -> Array:
+        codes = jnp.broadcast_to(codes, (len(codes), edges.lanes))
+        strength = spectral.strength(ends, edges, weight)
+        total, by_community = strength.sum(0), add_at_end(jnp.zeros_like(strength), codes, strength)
+
+        def inside(words: Array, u: Array, v: Array, *weight: Array) -> Array:
+            counts = bits.spread(words[:, 0], edges.lanes) & (at_end(codes, u) == at_end(codes, v))
+            return jnp.where(counts, weight[0] if weight else 1.0, 0)
+
+        arrays = (edges.words, ends.u, ends.v) + (() if weight is None else (weight,))
+        within = 2 * sum_rows(inside, arrays, len(ends.u), edges.lanes)
+        return ratio(within - resolution * ratio((by_community**2).sum(0), total), total)
+
+    return spectral.each_word(one, ends, edges, weight, codes)
+
+
+def _codes(batch: Batch, partition: Any) -> Any:
+    """Community numbers below the number of nodes, of shape (1 or replicates, nodes)."""
+    graph = batch._parent
+    if isinstance(partition, str):
+        if partition not in graph.node_attrs:
+            raise unknown_name("node attribute for partition:", partition, graph.node_attrs)
+        partition = graph.node_attrs[partition]
+    if is_traced(partition) or getattr(partition, "ndim", 1) == 2:
+        if partition.shape not in ((graph.n_nodes,), (len(batch), graph.n_nodes)):
+            raise ValueError(
+                f"partition must have shape (nodes,) or (replicates, nodes), not {partition.shape}."
+            )
+        if is_traced(partition):
+            return jnp.clip(jnp.atleast_2d(partition), 0, graph.n_nodes - 1).astype(np.int32)
+        codes = np.asarray(partition)
+        if (
+            codes.dtype.kind not in "iu"
+            or codes.max(initial=0) >= graph.n_nodes
+            or codes.min(initial=0) < -1
+        ):
+            codes = np.array([category_codes(row) for row in codes])
+    else:
+        if isinstance(partition, list | tuple) and any(
+            isinstance(x, set | frozenset | list) for x in partition
+        ):
+            groups, partition = (
+                partition,
+                {x: i for i, group in enumerate(partition) for x in group},
+            )
+            if len(partition) < sum(map(len, groups)):
+                raise ValueError("partition puts a node in two communities.")
+        columns = as_columns(
+            {"partition": partition}, graph.n_nodes, "node", lambda: graph.labels.tolist()
+        )
+        codes = category_codes(columns["partition"])[None]
+    if (codes < 0).any() and not is_traced(batch._arrays):
+        with concretely(()):
+            for _, node in np.argwhere((codes < 0) & np.asarray(batch.node_mask))[:1]:
+                raise ValueError(
+                    f"partition has no community for the node {graph.labels.tolist()[node]!r}."
+                )
+    return np.maximum(codes, 0).astype(np.int32)
+
+
+def louvain(
+    key: Any, graphs: Graph | Batch, *, weight: Any = None, resolution: float = 1.0
+) -> Communities:
+    """Communities of high modularity, by the Louvain method (Blondel et al. 2008).
+
+    The key sets the order in which nodes are visited; replicate r's order depends on the key and on
+    r alone. An isolated node is a community of its own. Works under `jit` and `vmap`.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> g = jn.Graph.from_edges([(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (4, 5), (3, 5)])
+    >>> jn.stats.louvain(0, g).membership.tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    words, batch = key_words(key), Batch._of(graphs)
+    values, resolution = (
+        edge_values(batch, weight, "weight"),
+        non_negative(resolution, "resolution"),
+    )
+    found = on_unions(
+        batch, lambda union, w, _: louvain_kernel.communities(union, w, resolution), values, words
+    )
+    with concretely(found):
+        membership = _numbered(found["community"], found["present"])
+        score = modularity(batch, membership, weight=weight, resolution=resolution)
+    parts = {"membership": membership, "modularity": score}
+    return from_formula(
+        graphs,
+        parts,
+        lambda _, x: Communities(**x, n_communities=x["membership"].max(1, initial=-1) + 1),
+    )
+
+
+@jax.jit
+def _numbered(community: Array, present: Array) -> Array:
+    """Communities numbered in the order of their first nodes."""
+    nodes = jnp.arange(community.shape[1])
+
+    def one(community: Array, present: Array) -> Array:
+        community = jnp.where(present, community.astype(int), len(nodes))
+        first = jnp.full(len(nodes) + 1, len(nodes)).at[community].min(nodes)[community]
+        return jnp.where(present, (jnp.cumsum(present & (first == nodes)) - 1)[first], -1)
+
+    return jax.vmap(one)(community, present) if len(nodes) else community.astype(int)

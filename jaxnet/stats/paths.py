@@ -1,0 +1,206 @@
+"""Shortest paths: their mean length, closeness and betweenness, exactly or from sampled sources.
+
+A path's length is its number of edges, or the sum of `length`, or the sum of 1 / `weight`. Each is
+an edge attribute's name or one positive number per edge. All work under `jit` and `vmap`.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import paths
+from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.runner import run_in_order
+from jaxnet._kernels.union import Union
+from jaxnet.core.arguments import key_words, whole_number
+from jaxnet.core.batch import Batch
+from jaxnet.core.graph import Graph
+from jaxnet.stats._edge_values import edge_values
+from jaxnet.stats._evaluate import from_formula
+from jaxnet.stats._on_unions import on_unions
+
+# One task searches from this many sources, so that a single graph uses every core.
+_SOURCES_PER_TASK = 512
+
+
+class Sampled(NamedTuple):
+    """A value from sampled sources, and its standard error; that is NaN with a single source."""
+
+    value: Array
+    se: Array
+
+
+def _sums(
+    graphs: Graph | Batch,
+    kernel: Callable[..., paths.Sums],
+    length: Any,
+    weight: Any,
+    key: Any = None,
+    sources: int | None = None,
+) -> dict[str, Any]:
+    if length is not None and weight is not None:
+        raise ValueError("Give either length or weight, whose inverse is the length.")
+    batch = Batch._of(graphs)
+    n_nodes = batch._parent.n_nodes
+    values = edge_values(
+        batch, *((length, "length") if weight is None else (weight, "weight")), positive=True
+    )
+    limit = n_nodes if sources is None else whole_number(sources, "sources", 1)
+    if limit > n_nodes:
+        raise ValueError(f"sources={limit:,} is more than the {n_nodes:,} nodes.")
+    if kernel is paths.distance_totals and length is None and weight is None and key is None:
+        kernel = paths.hop_totals
+    words = paths.words_for(limit)
+
+    def run(union: Union, per_slot: Array | None, most_nodes: Any) -> paths.Sums:
+        lengths = per_slot if weight is None or per_slot is None else 1 / per_slot
+        if is_traced(most_nodes):
+            return kernel(union, lengths, 0, jnp.minimum(most_nodes, limit), words)
+        stop = min(most_nodes, limit)
+
+        def part(first: int) -> paths.Sums:
+            return jax.device_get(
+                kernel(union, lengths, first, min(first + _SOURCES_PER_TASK, stop), words)
+            )
+
+        total = part(0) if stop <= _SOURCES_PER_TASK else None
+        for sums in () if total else run_in_order(part, range(0, stop, _SOURCES_PER_TASK)):
+            total = sums if total is None else jax.tree.map(np.add, total, sums)
+        return total or {}
+
+    return on_unions(batch, run, values, key, clustered=kernel is paths.dependencies)
+
+
+def mean_path_length(graphs: Graph | Batch, *, length: Any = None, weight: Any = None) -> Array:
+    """The mean distance over the pairs that have a path, as in igraph; NaN without such a pair.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> round(float(jn.stats.mean_path_length(jn.karate_club())), 4)
+    2.4082
+    """
+    sums = _sums(graphs, paths.distance_totals, length, weight)
+    return from_formula(graphs, sums, lambda _, s: s["distance"].sum(1) / s["reached"].sum(1))
+
+
+def closeness(
+    graphs: Graph | Batch, *, length: Any = None, weight: Any = None, within_component: bool = False
+) -> Array:
+    """One over a node's mean distance to those it reaches, times the share that it reaches.
+
+    This is networkx's value, and is 0 for an isolated node. `within_component` leaves the share
+    out, as igraph does; an isolated node is then NaN. An absent node is NaN.
+    """
+
+    def formula(xp: Any, s: dict[str, Any]) -> Any:
+        inverse = s["reached"] / s["distance"]
+        if not within_component:
+            inverse = xp.where(s["reached"] > 0, inverse * s["reached"] / (_n_nodes(s) - 1), 0)
+        return xp.where(s["present"], inverse, np.nan)
+
+    return from_formula(graphs, _sums(graphs, paths.distance_totals, length, weight), formula)
+
+
+def betweenness(
+    graphs: Graph | Batch, *, length: Any = None, weight: Any = None, normalized: bool = False
+) -> Array:
+    """The shortest paths through each node, per unordered pair of others and with ties shared.
+
+    This is igraph's value. `normalized` divides by the number of such pairs, as networkx does by
+    default. An absent node is NaN.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> jn.stats.betweenness(jn.Graph.from_edges([(0, 1), (1, 2), (2, 3)])).tolist()
+    [0.0, 2.0, 2.0, 0.0]
+    """
+
+    def formula(xp: Any, s: dict[str, Any]) -> Any:
+        scale = xp.maximum((_n_nodes(s) - 1) * (_n_nodes(s) - 2), 1) if normalized else 2
+        return xp.where(s["present"], s["through"] / scale, np.nan)
+
+    return from_formula(graphs, _sums(graphs, paths.dependencies, length, weight), formula)
+
+
+def sampled_mean_path_length(
+    key: Any, graphs: Graph | Batch, sources: int, *, length: Any = None, weight: Any = None
+) -> Sampled:
+    """`mean_path_length` from the paths of `sources` uniform nodes, with a standard error."""
+
+    def formula(xp: Any, s: dict[str, Any]) -> Sampled:
+        count, reached = s["is_source"].sum(1), s["own_reached"].sum(1)
+        value = s["own_distance"].sum(1) / reached
+        squares = ((s["own_distance"] - value[:, None] * s["own_reached"]) ** 2).sum(1)
+        return Sampled(
+            value, _error(xp, squares / count, count, _n_nodes(s)[:, 0]) * count / reached
+        )
+
+    return from_formula(
+        graphs,
+        _sums(graphs, paths.distance_totals, length, weight, key_words(key), sources),
+        formula,
+    )
+
+
+def sampled_closeness(
+    key: Any, graphs: Graph | Batch, sources: int, *, length: Any = None, weight: Any = None
+) -> Sampled:
+    """`closeness` from the distances to `sources` uniform nodes, with standard errors.
+
+    A node that no source reaches gets 0, and a standard error of NaN.
+    """
+
+    def formula(xp: Any, s: dict[str, Any]) -> Sampled:
+        count = s["is_source"].sum(1, keepdims=True) - s["is_source"]
+        share, mean = s["reached"] / count, s["distance"] / count
+        # The value is share**2 / mean, to whose error a source adds 2 r reached - r**2 distance.
+        r = share / mean
+        spread = 4 * r**2 * share - 4 * r**3 * mean + r**4 * s["squares"] / count - (r * share) ** 2
+        value = xp.where(s["present"], xp.where(s["reached"] > 0, r * share, 0), np.nan)
+        return Sampled(value, _error(xp, spread, count, _n_nodes(s) - 1))
+
+    return from_formula(
+        graphs,
+        _sums(graphs, paths.distance_totals, length, weight, key_words(key), sources),
+        formula,
+    )
+
+
+def sampled_betweenness(
+    key: Any, graphs: Graph | Batch, sources: int, *, length: Any = None, weight: Any = None
+) -> Sampled:
+    """An unbiased estimate of `betweenness` from `sources` uniform nodes, with standard errors.
+
+    A node's value may hang on a few sources near it, and its standard error is too small in the
+    samples that miss them.
+    """
+
+    def formula(xp: Any, s: dict[str, Any]) -> Sampled:
+        count, half = (
+            xp.minimum(_n_nodes(s), sources),
+            xp.where(s["present"], _n_nodes(s) / 2, np.nan),
+        )
+        mean = s["through"] / count
+        return Sampled(
+            half * mean, half * _error(xp, s["squares"] / count - mean**2, count, _n_nodes(s))
+        )
+
+    return from_formula(
+        graphs, _sums(graphs, paths.dependencies, length, weight, key_words(key), sources), formula
+    )
+
+
+def _n_nodes(sums: dict[str, Any]) -> Any:
+    return sums["present"].sum(1, keepdims=True)
+
+
+def _error(xp: Any, spread: Any, count: Any, population: Any) -> Any:
+    """The standard error of a mean of `count` draws without replacement, from their variance."""
+    variance = xp.maximum(spread, 0) / (count - 1) * (1 - count / population)
+    return xp.sqrt(xp.where(count == population, 0 * spread, xp.where(count > 1, variance, np.nan)))

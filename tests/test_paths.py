@@ -1,0 +1,143 @@
+"""Path lengths, closeness and betweenness against igraph and networkx."""
+
+import igraph as ig
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from support import KEY, from_igraph, graphs, random_graph, weighted, weighted_replicates
+
+import jaxnet as jn
+from jaxnet.designs import Incident, Induced
+
+stats = jn.stats
+
+
+def assert_paths_agree(batch, how=None):
+    arguments = {how: "weight"} if how else {}
+    length, between = (
+        stats.mean_path_length(batch, **arguments),
+        stats.betweenness(batch, **arguments),
+    )
+    close = stats.closeness(batch, within_component=True, **arguments)
+    for i, nodes, g, weights in weighted_replicates(batch):
+        lengths = {None: None, "length": weights, "weight": [1 / w for w in weights]}[how] or None
+        np.testing.assert_allclose(length[i], g.average_path_length(weights=lengths), 1e-10)
+        np.testing.assert_allclose(np.asarray(close)[i, nodes], g.closeness(weights=lengths), 1e-10)
+        np.testing.assert_allclose(
+            np.asarray(between)[i, nodes], g.betweenness(weights=lengths), 1e-9
+        )
+        assert np.isnan(np.asarray(between)[i, ~nodes]).all()
+
+
+@pytest.mark.parametrize("how", [None, "length", "weight"])
+@given(graphs())
+def test_samples_of_small_graphs(how, g):
+    assert_paths_agree(Induced(0.8).sample(KEY, weighted(g), 3), how)
+
+
+@pytest.mark.parametrize("how", [None, "length"])
+@pytest.mark.parametrize(
+    "g",
+    [random_graph(700, 3000, skew=0.9), from_igraph(ig.Graph.Lattice([3, 100], circular=False))],
+    ids=["hubs", "long"],
+)
+def test_larger_graphs(g, how):
+    assert_paths_agree(Incident(0.9).sample(KEY, weighted(g), 2, start=31), how)
+
+
+def test_other_layouts():
+    samples = Incident(0.6).sample(KEY, jn.karate_club(), 5)
+    assert_paths_agree(jn.Batch.from_graphs(sample.graph for sample in samples), "weight")
+    assert_paths_agree(jn.Batch.from_adjacency(samples.to_dense("weight")), "length")
+
+
+def test_networkxs_conventions():
+    g = from_igraph(ig.Graph.Famous("Zachary") + ig.Graph.Star(4) + 1)
+    theirs = g.to_networkx()
+    assert not nx.is_connected(theirs)
+    np.testing.assert_allclose(stats.closeness(g), list(nx.closeness_centrality(theirs).values()))
+    normalized = list(nx.betweenness_centrality(theirs).values())
+    np.testing.assert_allclose(stats.betweenness(g, normalized=True), normalized)
+
+
+def test_two_to_the_130_shortest_paths():
+    diamonds = [
+        (3 * i + end, 3 * i + side) for i in range(130) for side in (1, 2) for end in (0, 3)
+    ]
+    between = stats.betweenness(jn.Graph.from_edges(diamonds))
+    np.testing.assert_allclose([between[195], between[0]], [38_026, 0.5], 1e-12)
+
+
+def test_routes_that_tie_but_for_rounding():
+    g = jn.Graph.from_edges([("a", "b"), ("b", "c"), ("a", "c")])
+    assert stats.betweenness(g, length=-np.log([0.9, 0.8, 0.72])).tolist() == [0, 0.5, 0]
+
+
+SAMPLED = [
+    (stats.sampled_mean_path_length, stats.mean_path_length),
+    (stats.sampled_closeness, stats.closeness),
+    (stats.sampled_betweenness, stats.betweenness),
+]
+
+
+@pytest.mark.parametrize(("sampled", "exact"), SAMPLED)
+@pytest.mark.parametrize("arguments", [{}, {"weight": "weight"}])
+def test_all_sources_give_the_exact_value(sampled, exact, arguments):
+    g = jn.karate_club()
+    value, se = sampled(KEY, g, 34, **arguments)
+    np.testing.assert_allclose(value, exact(g, **arguments), 1e-10)
+    assert not se.any()
+
+
+@pytest.mark.parametrize(("sampled", "exact"), SAMPLED)
+def test_standard_errors_match_the_spread(sampled, exact):
+    g = random_graph(120, 200)
+    value, se = map(np.asarray, sampled(KEY, Induced(1).sample(KEY, g, 1500), 60))
+    central = np.asarray(stats.closeness(g)) > 0.2 if value.ndim == 2 else ...
+    value, se, truth = value.T[central], se.T[central], np.asarray(exact(g))[central]
+    np.testing.assert_allclose(np.sqrt((se**2).mean(-1)), value.std(-1), 0.1, 1e-12)
+    assert (abs(value.mean(-1) - truth) <= 0.15 * value.std(-1) + 1e-12).all()
+
+
+def test_one_source_is_scaled_to_the_whole():
+    path = Induced(1).sample(KEY, jn.Graph.from_edges([(0, 1), (1, 2), (2, 3)]), 64)
+    value, se = stats.sampled_betweenness(KEY, path, 1)
+    assert np.unique(value, axis=0).mean(0).tolist() == [0, 2, 2, 0]
+    assert np.isnan(se).all()
+
+
+def test_under_jit_and_vmap():
+    def run(key, g):
+        batch = Induced(0.7).sample(key, g, 3, start=31)
+        return (
+            stats.mean_path_length(batch),
+            stats.betweenness(batch, weight="weight"),
+            *stats.sampled_closeness(key, batch, 9),
+        )
+
+    g, keys = jn.karate_club(), jax.random.split(KEY, 2)
+    for ours, expected in zip(
+        jax.jit(jax.vmap(run, (0, None)))(keys, g), run(keys[1], g), strict=True
+    ):
+        np.testing.assert_allclose(ours[1], expected, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g: stats.betweenness(g, weight="wieght"), "Did you mean 'weight'"),
+        (
+            lambda g: stats.closeness(g, length=np.arange(78)),
+            "above 0, but is 0.0 on the edge 0 - 1",
+        ),
+        (lambda g: stats.closeness(g, length="weight", weight="weight"), "either length or weight"),
+        (lambda g: stats.closeness(g, length=[1, 2]), "each of the 78 edges"),
+        (lambda g: stats.sampled_closeness(KEY, g, 35), "sources=35 is more"),
+        (lambda g: stats.strength(jn.designs.EdgeNoise(0, 0.5).sample(KEY, g)), "Spurious edges"),
+    ],
+)
+def test_impossible_requests(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(jn.karate_club())
