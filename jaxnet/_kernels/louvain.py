@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels.tiles import add_at, read, take, write
+from jaxnet._kernels.tiles import add_at, read, take, to_front, write
 from jaxnet._kernels.union import Union
 
 # A move must gain more than this share of the node's strength, so that rounding cannot cycle.
@@ -66,104 +66,71 @@ def _merge_parallel(tail: Array, head: Array, weight: Array, n_nodes: int) -> tu
 def _move_nodes(starts: Array, head: Array, weight: Array, strength: Array, price: Array) -> Array:
     """Move each node in turn to the community that gains most, until a whole round moves none.
 
-    One flat state machine, so that XLA compiles it to native code. A step either reads one edge of
-    the node or, after the last, settles the node. A community's gain only grows as its edges are
-    read, so the best so far is the best of all at the end.
+    One flat state machine, small enough for XLA to compile to native code. A step either reads one
+    edge of the node or, after the last, settles the node. A community's gain only grows as its
+    edges are read, so the best so far is the best of all at the end.
     """
-    n_nodes = len(strength)
-    # Four runs of cells: each node's community, and each community's strength, its weight to the
-    # node being visited, and the number of the visit that this weight belongs to.
-    mass, link, stamp = n_nodes, 2 * n_nodes, 3 * n_nodes
-    linked = jnp.diff(starts) > 0
-    nodes = jnp.arange(n_nodes, dtype=np.int32)
-    upcoming = lax.cummin(jnp.where(linked, nodes, n_nodes), reverse=True)
-    first = jnp.minimum(upcoming[0], n_nodes - 1)
-    following = jnp.where(jnp.roll(upcoming, -1) < n_nodes, jnp.roll(upcoming, -1), first)
-    n_linked = linked.sum()
+    n_nodes, n_edges = len(strength), len(head)
+    nodes, linked = jnp.arange(n_nodes, dtype=np.int32), jnp.diff(starts) > 0
+    # The steps of one round: each linked node's edges, and then the node itself at no weight.
+    ends = jnp.where(linked, starts[1:] + jnp.cumsum(linked, dtype=np.int32) - 1, n_edges + n_nodes)
+    n_steps = starts[-1] + linked.sum(dtype=np.int32)
+    settles = jnp.zeros(n_edges + n_nodes, np.int32).at[ends].set(1, mode="drop")
+    settled = jnp.cumsum(settles, dtype=np.int32) - settles
+    node_at = take(to_front(linked)[0], jnp.minimum(settled, n_nodes - 1))
+    edge_at = jnp.minimum(jnp.arange(len(settles), dtype=np.int32) - settled, n_edges - 1)
+    seen_at = jnp.where(settles == 1, node_at, take(head, edge_at))
+    weight_at = jnp.where(settles == 1, 0, take(weight, edge_at))
+    strength_at, cost_at = take(strength, node_at), take(strength * price, node_at)
 
-    def whole(x: Array) -> Array:
-        return x.astype(np.int32)
-
-    def look(cells: Array, node: Array, edge: Array, visit: Array) -> list[Array]:
-        """What the next step needs from the cells."""
-        own, other = read(cells, node), read(cells, read(head, edge))
-        so_far = jnp.where(
-            read(cells, stamp + whole(other)) == visit, read(cells, link + whole(other)), 0
+    # Per community: its strength, its weight to the node being visited, and that visit's number.
+    def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        community, cells, at, quiet, visit, other, mass, link, own, best, best_mass, best_gain = (
+            state
         )
-        return [
-            own,
-            read(cells, mass + whole(own)),
+        node, k, settle = read(node_at, at), read(strength_at, at), read(weight_at, at) == 0
+        gain = link - read(cost_at, at) * (mass - settle * k)
+        moves = settle & (best_gain > gain + _LEAST_GAIN * k)
+        better = ~settle & (other != own) & (gain > best_gain)
+        community = write(community, node, jnp.where(moves, best, own))
+        cells = write(cells, 3 * other + ~settle, jnp.where(settle, mass - moves * k, link))
+        cells = write(
+            cells, jnp.where(moves, 3 * best, 3 * other + 2), jnp.where(moves, best_mass + k, visit)
+        )
+        at, visit = jnp.where(at + 1 == n_steps, 0, at + 1), visit + settle
+        return (
+            community,
+            cells,
+            at,
+            jnp.where(moves, 0, quiet + 1),
+            visit,
+            *look(community, cells, at, visit),
+            jnp.where(better, other, best),
+            jnp.where(better, mass, best_mass),
+            jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain)),
+        )
+
+    def look(community: Array, cells: Array, at: Array, visit: Array) -> tuple[Array, ...]:
+        """What the next step needs: the community that it meets, and the node's own."""
+        other = read(community, read(seen_at, at))
+        link = jnp.where(read(cells, 3 * other + 2) == visit, read(cells, 3 * other + 1), 0)
+        return (
             other,
-            read(cells, mass + whole(other)),
-            so_far,
-        ]
-
-    def step(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        (
-            cells,
-            (
-                quiet,
-                visit,
-                node,
-                edge,
-                best,
-                best_mass,
-                best_gain,
-                own_link,
-                own,
-                own_mass,
-                other,
-                other_mass,
-                so_far,
-            ),
-        ) = state
-        node, edge = whole(node), whole(edge)
-        reading = edge < read(starts, node + 1)
-        k, cost = read(strength, node), read(strength, node) * read(price, node)
-        so_far += read(weight, edge)
-        gain = so_far - cost * other_mass
-        better = reading & (other != own) & (gain > best_gain)
-        moves = ~reading & (best_gain > own_link - cost * (own_mass - k) + _LEAST_GAIN * k)
-
-        cells = write(
-            cells,
-            whole(jnp.where(reading, link + other, mass + own)),
-            jnp.where(reading, so_far, own_mass - moves * k),
-        )
-        cells = write(
-            cells,
-            whole(jnp.where(moves, mass + best, stamp + other)),
-            jnp.where(moves, best_mass + k, visit),
-        )
-        cells = write(cells, node, jnp.where(moves, best, own))
-
-        node = jnp.where(reading, node, read(following, node))
-        edge, visit = jnp.where(reading, edge + 1, read(starts, node)), visit + ~reading
-        return cells, jnp.stack(
-            [
-                jnp.where(moves, 0, quiet + ~reading),
-                visit,
-                node,
-                edge,
-                jnp.where(better, other, best),
-                jnp.where(better, other_mass, best_mass),
-                jnp.where(better, gain, jnp.where(reading, best_gain, -np.inf)),
-                jnp.where(reading, jnp.where(other == own, so_far, own_link), 0),
-                *look(cells, node, edge, visit),
-            ]
+            read(cells, 3 * other),
+            link + read(weight_at, at),
+            read(community, read(node_at, at)),
         )
 
-    cells = jnp.concatenate([nodes, strength, jnp.zeros(2 * n_nodes)])
-    registers = [
-        0,
-        1,
-        first,
-        starts[first],
-        0,
-        0,
-        -np.inf,
-        0,
-        *look(cells, first, starts[first], jnp.float64(1)),
-    ]
-    start = cells, jnp.stack([jnp.asarray(x, float) for x in registers])
-    return whole(lax.while_loop(lambda state: state[1][0] < n_linked, step, start)[0][:n_nodes])
+    cells, zero, one = jnp.zeros(3 * n_nodes).at[::3].set(strength), jnp.int32(0), jnp.float64(1)
+    start = (
+        nodes,
+        cells,
+        zero,
+        zero,
+        one,
+        *look(nodes, cells, zero, one),
+        zero,
+        one,
+        jnp.float64(-np.inf),
+    )
+    return lax.while_loop(lambda state: state[3] < n_steps, step, start)[0]

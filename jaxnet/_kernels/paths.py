@@ -4,6 +4,7 @@ Each kernel takes the turns from `first` to before `stop` as its sources, and re
 that add up over such ranges.
 """
 
+import functools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -45,8 +46,11 @@ def _search(
         new = any_neighbour(union, frontier) & ~seen
         return number + 1, new, seen | new, note(notes, number, seen, new)
 
+    def is_going(state: tuple[Array, ...]) -> Array:
+        return functools.reduce(jnp.bitwise_or, jnp.split(state[1].ravel(), 32)).max() > 0
+
     start = jnp.int32(1), seeds, seeds, notes
-    return lax.while_loop(lambda s: s[1].ravel().max() > 0, level, start)[2:]
+    return lax.while_loop(is_going, lambda state: level(level(state)), start)[2:]
 
 
 def _popcount(words: Array) -> Array:

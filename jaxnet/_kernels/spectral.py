@@ -149,7 +149,8 @@ def leading_eigenvector(
             small = jax.vmap(lambda d, e: jnp.diag(d) + jnp.diag(e, 1) + jnp.diag(e, -1))(
                 diagonal, beside
             )
-            values, vectors = jnp.linalg.eigh(small)
+            # One at a time: batched, it waits on the thread pool, and two such calls deadlock.
+            values, vectors = lax.map(jnp.linalg.eigh, small)
             # Rounding breeds copies of a converged value; the start's part in all of them is safe.
             top = values >= values[:, -1:] - _TOLERANCE * abs(values[:, -1:])
             mix = (vectors * jnp.where(top, vectors[:, 0], 0)[:, None]).sum(2).T

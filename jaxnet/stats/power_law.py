@@ -12,11 +12,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.scipy.special import zeta
 
+from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import non_negative, optional_count
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
+from jaxnet.core.layouts import Block
 from jaxnet.stats._evaluate import evaluate, like
 from jaxnet.stats.degree import histogram
 from jaxnet.stats.paths import betweenness
@@ -25,6 +26,7 @@ from jaxnet.stats.paths import betweenness
 LEAST_TAIL = 10
 _MOST_CANDIDATES = 512
 _STEEPEST = 40.0
+_DIRECT = 16
 
 
 def degree_exponent(graphs: Graph | Batch, *, cutoff: int | None = None) -> Array:
@@ -40,12 +42,17 @@ def degree_exponent(graphs: Graph | Batch, *, cutoff: int | None = None) -> Arra
     >>> round(float(jn.stats.degree_exponent(jn.karate_club(), cutoff=2)), 2)
     2.16
     """
-    cutoff, block = optional_count(cutoff, "cutoff", 1), Batch._of(graphs)._blocks[0]
-    # Distinct degrees 1, 2, ..., k take k (k + 1) / 4 edges.
-    distinct = -(-min(block.degree_bound + 1, 2 * math.isqrt(block.n_candidates) + 2) // 32) * 32
-    return evaluate(
-        graphs, lambda block: _discrete(histogram(block), cutoff, distinct), uses=cutoff
-    )
+    cutoff = optional_count(cutoff, "cutoff", 1)
+
+    def compute(block: Block) -> Array:
+        counts = histogram(block)
+        # Distinct degrees 1, 2, ..., k take k (k + 1) / 4 edges.
+        distinct = min(len(counts), 2 * math.isqrt(block.n_candidates) + 2)
+        if not is_traced(counts):
+            distinct = int(np.count_nonzero(np.asarray(counts), axis=0).max())
+        return _discrete(counts, cutoff, 16 if distinct <= 16 else -(-distinct // 64) * 64)
+
+    return evaluate(graphs, compute, uses=cutoff)
 
 
 @partial(jax.jit, static_argnames="distinct")
@@ -60,11 +67,27 @@ def _discrete(counts: Array, cutoff: Array | None, distinct: int) -> Array:
         exponent = _solve(starts, (in_tail * jnp.log(degrees)[None]).sum(1) / size)
         if cutoff is not None:
             return exponent[0]
-        fitted = zeta(exponent[:, None], degrees[None]) / zeta(exponent, starts)[:, None]
+        fitted = zeta(exponent[:, None], degrees[None]) / zeta(exponent[:, None], starts[:, None])
         gaps = jnp.where(in_tail > 0, abs(fitted - size[None] / size[:, None]), 0)
         return _nearest(exponent, gaps.max(1), (counts > 0) & (size >= LEAST_TAIL))
 
     return lax.map(one, counts.T)
+
+
+def zeta(exponent: Array, start: Array) -> Array:
+    """The sum of k ** -exponent from k = start on, for exponents of shape (rows, 1).
+
+    From 16 on it is Euler-Maclaurin's formula, with one power per cell; JAX's own takes dozens.
+    """
+    x = jnp.maximum(start, _DIRECT)
+    term, series = exponent / x, x / (exponent - 1) + 0.5
+    for i, bernoulli in enumerate((1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)):
+        series += bernoulli * term
+        term *= (exponent + 2 * i + 1) * (exponent + 2 * i + 2) / x**2
+    first = jnp.exp(-exponent * np.log(np.arange(1.0, _DIRECT))[None])
+    onward = jnp.pad(jnp.cumsum(first[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
+    place = jnp.broadcast_to(jnp.minimum(start, _DIRECT).astype(np.int32) - 1, series.shape)
+    return jnp.exp(-exponent * jnp.log(x)) * series + jnp.take_along_axis(onward, place, axis=1)
 
 
 def _solve(starts: Array, mean_log: Array) -> Array:
@@ -72,7 +95,9 @@ def _solve(starts: Array, mean_log: Array) -> Array:
 
     def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
         middle = (bounds[0] + bounds[1]) / 2
-        value, slope = jax.jvp(lambda a: zeta(a, starts), (middle,), (jnp.ones_like(middle),))
+        value, slope = jax.jvp(
+            lambda a: zeta(a[:, None], starts[:, None])[:, 0], (middle,), (jnp.ones_like(middle),)
+        )
         steeper = -slope / value > mean_log
         return jnp.where(steeper, middle, bounds[0]), jnp.where(steeper, bounds[1], middle)
 
