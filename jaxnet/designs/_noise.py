@@ -57,7 +57,7 @@ class Noise(Design):
                     f"With traced settings or graphs, {type(self).__name__} needs capacity=, "
                     "the most false edges that a replicate may draw."
                 )
-            room = false_edges.capacity_for(float(np.max(arrivals)))
+            room = false_edges.capacity_for(float(np.asarray(arrivals).max()))
             room = 1 << (room - 1).bit_length() if room < 1024 else -(-room // 1024) * 1024
         if room > MAX_FALSE_EDGES:
             raise ValueError(
