@@ -45,7 +45,7 @@ ALL_KINDS = [
     EdgeNoise(0.2, 0.1),
     EdgeNoise(0.2, spurious_share=0.5, by="degree"),
     NodeNoise(0.2, 0.3, by="degree"),
-    Snowball(2).then(EdgeNoise(0.1, 0.1)).then(NodeNoise(0.1, 0.2)).then(Star(0.7)),
+    Snowball(2).then(EdgeNoise(0.1, 0.1)).then(NodeNoise(0.1, 0.2, capacity=64)).then(Star(0.7)),
 ]
 
 
