@@ -98,7 +98,8 @@ def test_largest_component_where_a_search_from_the_hub_is_not_enough(shape):
         batch = design.sample(KEY, g, 256)
         masks, ours = np.asarray(batch.edge_mask), jn.stats.largest_component(batch)
         sizes = [
-            ig.Graph(g.n_nodes, g.edges[mask]).connected_components().sizes() for mask in masks
+            ig.Graph(g.n_nodes, g.edges[mask].tolist()).connected_components().sizes()
+            for mask in masks
         ]
         assert ours.tolist() == list(map(max, sizes))
 
