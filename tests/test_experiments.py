@@ -73,7 +73,7 @@ def test_a_plot_runs_along_the_setting_that_varies():
     plt.switch_backend("agg")
     designs = [Snowball(2, waves=1).then(EdgeNoise(missing)) for missing in (0.1, 0.3)]
     ax = jn.study(KEY, CLUB, designs, "n_edges", 20).plot()
-    assert (ax.get_xlabel(), ax.lines[0].get_xdata().tolist()) == ("missing", [0.1, 0.3])
+    assert (ax.get_xlabel(), ax.lines[0].get_xdata().tolist()) == ("share kept", [0.7, 0.9])
     plt.close("all")
 
 

@@ -143,9 +143,15 @@ class Design:
         varied = [name for name in numeric if len({repr(getattr(x, name)) for x in kin}) > 1]
         name = next(iter(varied or [x for x in numeric if x in settings] or numeric), None)
         curve = self._describe({k: x for k, x in settings.items() if k != name}).removesuffix("()")
-        if name == "size":
-            return curve, SHARE_KEPT, getattr(self, name) / max(graph.n_nodes, 1)
-        return (curve, name, float(getattr(self, name))) if name else (curve, "", 0.0)
+        if name is None:
+            return curve, "", 0.0
+        # Counts become shares, so that designs of different kinds fit on one axis.
+        value, n_nodes = float(getattr(self, name)), max(graph.n_nodes, 1)
+        if name in ("size", "missing"):
+            return curve, SHARE_KEPT, value / n_nodes if name == "size" else 1 - value
+        if name in ("seeds", "sources", "targets", "steps"):
+            return curve, f"{name} per node", value / n_nodes
+        return curve, name, value
 
     def _describe(self, settings: dict[str, Any]) -> str:
         def short(value: Any) -> str:

@@ -127,9 +127,9 @@ class StudyResult:
                 [f"There are no Axes for {', '.join(names[len(axes) :])}; choose with statistics=."]
             )
 
-        curves: dict[str, list[int]] = {}
+        curves: dict[str, list[int]] = {curve: [] for curve, _, _ in self._positions}
         for row in np.argsort([value for _, _, value in self._positions], kind="stable"):
-            curves.setdefault(self._positions[row][0], []).append(row)
+            curves[self._positions[row][0]].append(row)
         x_label = " or ".join(dict.fromkeys(axis for _, axis, _ in self._positions))
         for panel, name in zip(axes, names, strict=False):
             bands = [self._band(name, curve, rows) for curve, rows in curves.items()]
