@@ -206,6 +206,7 @@ def test_encodings_and_compression(read):
         ("source\ttarget\tweight\na\tb\t1,234\n", {}, "decimals or thousands"),
         ("plant,bee,fly\nrose,0,1\niris,x,0\nlily,2,0\n", {}, "line 3 has 'x' where a number"),
         ("a,,0.5\na,,0.7\n", {}, "Line 1 lacks a label"),
+        ("source target\n1 2 5\n2 3 7\n", {}, "Line 2 has 3 fields where 2"),
         ("a,b,x;y\nb,c,y;z\n", {}, "sep="),
         ("20 1 2\n20 2 3\n40 1 3\n", {}, r"columns=\(1, 2\)"),
         ("2020-01-02,a,b\n2020-01-01,b,c\n", {}, r"columns=\(1, 2\)"),

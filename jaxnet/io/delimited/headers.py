@@ -81,6 +81,10 @@ def parse(
     headed = (
         first._replace(cells=["", *first.cells]) if _lacks_corner(first, below, length) else first
     )
+    numbers = all(is_number(cell) for row in below for cell in row.cells)
+    if headed is not first and numbers and usual_ends(first.cells) and '"' not in sheet.text:
+        # R would have quoted its row names; these numbers may as well be ends and a weight.
+        raise ragged(below[0], first.width)
     guessed = header is None
     like_header = not is_data(first) and (is_named(headed, below) or _types_differ(headed, below))
     commented = None if header is False else _commented_names(sheet, rows[skip:], is_named, guessed)
