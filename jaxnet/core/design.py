@@ -109,7 +109,9 @@ class Design:
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
         """The fields of the `Sample` that this design fills in."""
-        return {"design": self}
+        if "tested" not in lane.records[stage]:
+            return {"design": self}
+        return {"design": self, "tested": lane.parent.labels[lane.nodes("tested", stage)]}
 
     def _observe(self, lane: Lane) -> Sample:
         known = [stage._known(lane, i) for i, stage in enumerate(self._stages)]

@@ -37,6 +37,10 @@ class GraphData:
             {name: values[edge_mask] for name, values in self.edge_attrs.items()},
         )
 
+    def degrees(self) -> np.ndarray:
+        """Each node's number of edges."""
+        return np.bincount(self.edges.ravel(), minlength=len(self.labels))
+
     def sides(self) -> np.ndarray | None:
         """Each node's side, if the `SIDE` attribute splits the nodes and every edge crosses."""
         values = self.node_attrs.get(SIDE)

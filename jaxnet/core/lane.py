@@ -49,7 +49,9 @@ class Lane:
         return self.per_node(bits.lane_flags(self.records[stage][name], self.lane))
 
     def degrees(self, stage: int) -> np.ndarray:
-        """The degrees that a design met; see `Block.degree_record`."""
+        """Per node seen, the degree that a design met if it tested the node, and otherwise NaN."""
         if "degrees" in self.records[stage]:
-            return self.per_node(np.asarray(self.records[stage]["degrees"])[:, self.lane])
-        return np.bincount(self.parent.edges.ravel(), minlength=self.parent.n_nodes)
+            met = self.per_node(np.asarray(self.records[stage]["degrees"])[:, self.lane])
+        else:  # See `Block.degree_record`.
+            met = self.parent._data.degrees()
+        return np.where(self.nodes("tested", stage), met, np.nan)[self.node_mask]

@@ -48,9 +48,7 @@ class Skeleton:
     def max_degree(self) -> int:
         """The largest degree."""
         if "max_degree" not in self._tables:
-            self._tables["max_degree"] = int(
-                np.bincount(self._data.edges.ravel(), minlength=1).max()
-            )
+            self._tables["max_degree"] = int(self._data.degrees().max(initial=0))
         return self._tables["max_degree"]
 
     @property

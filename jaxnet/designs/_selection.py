@@ -85,12 +85,13 @@ class Selection(Design):
         return places
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        known = super()._known(lane, stage)
         if self.size is not None or self._has_one_rate:
-            return {"design": self}
+            return known
         # The rates of units that were not seen would betray the whole network.
         seen = lane.node_mask if self._unit == "node" else lane.edge_mask
         rates = np.asarray(lane.records[stage]["rates"])[: len(seen)]
-        return {"design": type(self)(shapes.padded(rates, len(seen))[seen])}
+        return known | {"design": type(self)(shapes.padded(rates, len(seen))[seen])}
 
     def _position(self, graph: Graph, peers: Sequence[Design]) -> tuple[str, str, float]:
         name, axis = type(self).__name__, SHARE_KEPT

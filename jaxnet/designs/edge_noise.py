@@ -104,8 +104,10 @@ class EdgeNoise(Noise):
             )
             if not room:
                 return seen, {}
-            weights = self._weights(block), self._weights(block)
-            return self._add(source.fork(0), block, seen, weights, self._arrivals(block), room)
+            weight = self._weights(block)
+            return self._add(
+                source.fork(0), block, seen, (weight, weight), self._arrivals(block), room
+            )
 
         return draw
 

@@ -5,7 +5,6 @@ from typing import Any
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
-from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
 from jaxnet.designs._selection import Selection
 
@@ -41,8 +40,3 @@ class Induced(Selection):
             return block.keep_nodes(tested), {"tested": tested, **record}
 
         return draw
-
-    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
-        return super()._known(lane, stage) | {
-            "tested": lane.parent.labels[lane.nodes("tested", stage)]
-        }

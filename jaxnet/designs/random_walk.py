@@ -119,12 +119,8 @@ class RandomWalk(Design):
         return draw
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
-        visits, tested = (
-            np.asarray(lane.records[stage]["visits"])[:, lane.lane],
-            lane.nodes("tested", stage),
-        )
+        visits = np.asarray(lane.records[stage]["visits"])[:, lane.lane]
         return super()._known(lane, stage) | {
-            "tested": lane.parent.labels[tested],
             "visits": lane.parent.labels[visits[visits >= 0]],
-            "degrees": np.where(tested, lane.degrees(stage), np.nan)[lane.node_mask],
+            "degrees": lane.degrees(stage),
         }

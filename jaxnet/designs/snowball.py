@@ -92,10 +92,9 @@ class Snowball(Design):
             tested, lane.per_node(sum(x.astype(np.int64) << i for i, x in enumerate(digits))), -1
         )
         known = {
-            "tested": lane.parent.labels[tested],
             "seeds": lane.parent.labels[wave == 0],
             "waves": wave[lane.node_mask],
         }
         if self.contacts is None:
-            known["degrees"] = np.where(tested, lane.degrees(stage), np.nan)[lane.node_mask]
+            known["degrees"] = lane.degrees(stage)
         return super()._known(lane, stage) | known

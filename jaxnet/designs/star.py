@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from jaxnet._kernels import edge_sums
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
@@ -48,8 +46,4 @@ class Star(Selection):
         return draw
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
-        tested = lane.nodes("tested", stage)
-        return super()._known(lane, stage) | {
-            "tested": lane.parent.labels[tested],
-            "degrees": np.where(tested, lane.degrees(stage), np.nan)[lane.node_mask],
-        }
+        return super()._known(lane, stage) | {"degrees": lane.degrees(stage)}

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnet.core.arguments import non_negative, one_probability, type_name
+from jaxnet.core.arguments import non_negative, one_probability
 from jaxnet.core.graph import Graph
 from jaxnet.designs import Incident, Induced, Snowball
 from jaxnet.experiments.measures import Statistics
 from jaxnet.experiments.sampling_study import study
+from jaxnet.experiments.sweep import require_graph
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,13 +56,12 @@ def bias_table(
     import pandas as pd
     from scipy.optimize import brentq
 
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
+    require_graph(graph)
     size, negligible = (
         round(one_probability(fraction, "fraction") * graph.n_nodes),
         non_negative(negligible, "negligible"),
     )
-    degrees = np.bincount(graph.edges.ravel(), minlength=graph.n_nodes)
+    degrees = graph._data.degrees()
     if not 1 <= size <= np.count_nonzero(degrees):
         raise ValueError(
             f"fraction={fraction:g} is {size:,} nodes, and must be from 1 to the "

@@ -21,6 +21,12 @@ from jaxnet.stats.lookup import Statistic
 WHOLE = -1
 
 
+def require_graph(graph: Any) -> None:
+    """Refuse anything but a `Graph` as the truth of an experiment."""
+    if not isinstance(graph, Graph):
+        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
+
+
 class Part(NamedTuple):
     """Consecutive replicates of one design."""
 
@@ -39,8 +45,7 @@ class Sweep:
         self, key: Any, graph: Graph, designs: Design | Iterable[Design], replicates: int
     ) -> None:
         key_words(key)
-        if not isinstance(graph, Graph):
-            raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
+        require_graph(graph)
         self.designs = tuple(designs) if isinstance(designs, Iterable) else (designs,)
         if not self.designs or not all(isinstance(design, Design) for design in self.designs):
             raise TypeError(

@@ -92,7 +92,7 @@ def _edge_columns(data: GraphData, with_isolated: bool) -> list[tuple[str, np.nd
     like_header = (source == "source") & (target == "target")
     source[like_header], target[like_header] = target[like_header], source[like_header]
     columns = [("source", source), ("target", target), *data.edge_attrs.items()]
-    alone = data.labels[np.bincount(data.edges.ravel(), minlength=len(data.labels)) == 0]
+    alone = data.labels[data.degrees() == 0]
     if not with_isolated or not len(alone):
         return columns
     if ISOLATED in data.edge_attrs:
