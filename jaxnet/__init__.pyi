@@ -1,4 +1,6 @@
 from . import designs as designs
+from . import generators as generators
+from . import models as models
 from . import stats as stats
 from .core.batch import Batch as Batch
 from .core.graph import Graph as Graph

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.stats import binom
-from support import KEY
+from support import KEY, random_graph
 
 import jaxnet as jn
 from jaxnet.designs import Incident, Induced
@@ -141,3 +141,27 @@ def test_the_progress_bar_shows_only_when_wanted(capsys):
 def test_impossible_studies(designs, statistics, message):
     with pytest.raises((ValueError, TypeError), match=message):
         jn.study(KEY, CLUB, designs, statistics, 10)
+
+
+def test_a_study_of_a_batch_compares_each_sample_with_its_own_member():
+    members = jn.Batch.from_graphs([random_graph(30, 20 + seed, seed) for seed in range(70)])[3:]
+    designs = [jn.designs.Incident(size=10), jn.designs.Induced(p=1.0)]
+    statistics = {"edges": "n_edges", "own": lambda batch: batch.edge_mask.sum(1)}
+    result = jn.study(KEY, members, designs, statistics)
+    truth = np.array([sample.graph.n_edges for sample in members])
+    for name in statistics:
+        assert result.truths[name].tolist() == truth.tolist()
+        assert result.values[name].tolist() == [[10] * 67, truth.tolist()]
+    table = result.to_frame().query("statistic == 'edges'")
+    assert table["full"].tolist() == [truth.mean()] * 2
+    assert table["bias"].tolist() == pytest.approx([10 - truth.mean(), 0])
+    assert table["mc_error"].tolist() == pytest.approx([truth.std(ddof=1) / 67**0.5, 0])
+    assert table["rate"].tolist() == [10 / truth[0], 1]
+    half = jn.designs.Induced(p=0.5)
+    drawn = jn.stats.n_edges(half.sample(KEY, members))
+    assert (
+        jn.study(KEY, members, half, "n_edges", 40).values["n_edges"][0].tolist()
+        == drawn[:40].tolist()
+    )
+    with pytest.raises(ValueError, match="more than the batch's 67 members"):
+        jn.study(KEY, members, half, "n_edges", 68)

@@ -8,9 +8,9 @@ import numpy as np
 from jaxnet.core.arguments import non_negative, one_probability
 from jaxnet.core.graph import Graph
 from jaxnet.designs import Incident, Induced, Snowball
-from jaxnet.experiments.measures import Statistics
 from jaxnet.experiments.sampling_study import study
 from jaxnet.experiments.sweep import require_graph
+from jaxnet.stats.measures import Statistics
 
 if TYPE_CHECKING:
     import pandas as pd

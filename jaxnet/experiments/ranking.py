@@ -10,9 +10,9 @@ from jaxnet.core.arguments import whole_number
 from jaxnet.core.batch import check_bytes
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
-from jaxnet.experiments import measures
 from jaxnet.experiments.result import StudyResult
-from jaxnet.experiments.sweep import WHOLE, Part, Sweep
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep, require_graph
+from jaxnet.stats import measures
 from jaxnet.stats.lookup import PER_NODE, Statistic
 
 if TYPE_CHECKING:
@@ -102,6 +102,7 @@ def rank_stability(
     >>> result.nodes()["top_chance"].head(3).to_dict()
     {33: 1.0, 0: 1.0, 32: 0.0}
     """
+    require_graph(graph)
     sweep = Sweep(key, graph, designs, replicates)
     ((name, score),) = measures.named(key, [statistic]).items()
     n_nodes, shape = graph.n_nodes, (len(sweep.designs), sweep.replicates)
@@ -130,7 +131,7 @@ def rank_stability(
         in_top[part.row] += share.sum(0)
 
     sweep.run(take, {}, measures.at_once(graph, [score]), progress)
-    fields = StudyResult._fields_of(sweep, values, dict.fromkeys(values, 1.0), exhausted)
+    fields = StudyResult._fields_of(sweep, values, dict.fromkeys(values, np.ones(1)), exhausted)
     return RankStability(
         *fields, ranks[:, : sweep.finished.max()], top, graph.labels, whole[0], in_top
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,8 +27,8 @@ class StudyResult:
         The designs, in the order of the rows of `values`.
     values
         Per statistic, an array of shape (designs, replicates); NaN where it is undefined.
-    full
-        Per statistic, its value on the whole graph.
+    truths
+        Per statistic, its value on the graph that each replicate was drawn from.
     finished
         Per design, the replicates done. Values past that number are NaN.
     exhausted
@@ -38,7 +39,7 @@ class StudyResult:
 
     designs: tuple[Design, ...]
     values: dict[str, np.ndarray]
-    full: dict[str, float]
+    truths: dict[str, np.ndarray]
     finished: np.ndarray
     exhausted: np.ndarray
     interrupted: bool
@@ -46,7 +47,10 @@ class StudyResult:
 
     @staticmethod
     def _fields_of(
-        sweep: Sweep, values: dict[str, np.ndarray], full: dict[str, float], exhausted: np.ndarray
+        sweep: Sweep,
+        values: dict[str, np.ndarray],
+        truths: dict[str, np.ndarray],
+        exhausted: np.ndarray,
     ) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
         """The fields of a result, without the replicates that no design reached."""
         done, interrupted = (
@@ -54,22 +58,32 @@ class StudyResult:
             bool(sweep.finished.min() < sweep.replicates),
         )
         values = {name: x[:, done] for name, x in values.items()}
+        truths = {name: np.broadcast_to(x, sweep.replicates)[done] for name, x in truths.items()}
         return (
             sweep.designs,
             values,
-            full,
+            truths,
             sweep.finished,
             exhausted[:, done],
             interrupted,
             sweep.positions,
         )
 
+    @cached_property
+    def full(self) -> dict[str, float]:
+        """Per statistic, its value on the whole graph, or its mean over the members of a batch."""
+        defined = {name: x[~np.isnan(x)] for name, x in self.truths.items()}
+        return {
+            name: float(x[0] if len(x) and (x == x[0]).all() else _mean_and_sd(x)[0])
+            for name, x in defined.items()
+        }
+
     def to_frame(self, quantiles: Sequence[float] = (0.025, 0.5, 0.975)) -> "pd.DataFrame":
         """One row per design and statistic.
 
         The columns are `design`, `rate`, `statistic`, `full` (the whole graph's value), `mean`,
-        `bias` (mean less full), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
-        error of the mean and the bias), `undefined`, `exhausted` and `replicates`. Summaries
+        `bias` (mean less truth), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
+        error of the bias), `undefined`, `exhausted` and `replicates`. Summaries
         leave out the undefined replicates.
         """
         import pandas as pd
@@ -78,10 +92,8 @@ class StudyResult:
         for row, design in enumerate(self.designs):
             for name in self.values:
                 defined = self._defined(name, row)
-                with np.errstate(invalid="ignore"):  # A user's statistic may be infinite.
-                    mean = defined.mean() if len(defined) else np.nan
-                    sd = defined.std(ddof=1) if len(defined) > 1 else np.nan
-                    bias = mean - self.full[name]
+                mean, sd = _mean_and_sd(defined)
+                bias, mc_error = self._bias(name, row)
                 rows.append(
                     {
                         "design": repr(design),
@@ -95,7 +107,7 @@ class StudyResult:
                             f"q{100 * q:g}": x
                             for q, x in zip(quantiles, _quantiles(defined, quantiles), strict=True)
                         },
-                        "mc_error": sd / np.sqrt(max(len(defined), 1)),
+                        "mc_error": mc_error,
                         "undefined": self.finished[row] - len(defined),
                         "exhausted": self.exhausted[row].sum(),
                         "replicates": self.finished[row],
@@ -142,10 +154,18 @@ class StudyResult:
         return Band(
             curve,
             x=np.array([self._positions[row][2] for row in rows]),
-            mean=np.array([x.mean() if len(x) else np.nan for x in samples]),
+            mean=np.array([_mean_and_sd(x)[0] for x in samples]),
             inner=np.array([_quantiles(x, (0.25, 0.75)) for x in samples]).T,
             outer=np.array([_quantiles(x, (0.025, 0.975)) for x in samples]).T,
         )
+
+    def _bias(self, name: str, row: int) -> tuple[float, float]:
+        """The mean error of a replicate against its own truth, and that mean's standard error."""
+        with np.errstate(invalid="ignore"):
+            errors = self.values[name][row] - self.truths[name]
+        errors = errors[~np.isnan(errors)]
+        bias, sd = _mean_and_sd(errors)
+        return bias, sd / np.sqrt(max(len(errors), 1))
 
     def _defined(self, name: str, row: int) -> np.ndarray:
         values = self.values[name][row]
@@ -163,6 +183,14 @@ class StudyResult:
             else f"Study of {self.finished[0]:,} replicates per design"
         )
         return f"{heading}\n{table.to_string(index=False, float_format=_readable)}"
+
+
+def _mean_and_sd(values: np.ndarray) -> tuple[float, float]:
+    with np.errstate(invalid="ignore"):  # A user's statistic may be infinite.
+        return (
+            values.mean() if len(values) else np.nan,
+            values.std(ddof=1) if len(values) > 1 else np.nan,
+        )
 
 
 def _quantiles(values: np.ndarray, levels: Sequence[float]) -> np.ndarray:

@@ -8,20 +8,19 @@ import numpy as np
 from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
-from jaxnet.experiments import measures
-from jaxnet.experiments.measures import Statistics
 from jaxnet.experiments.result import StudyResult
 from jaxnet.experiments.sweep import WHOLE, Part, Sweep
-from jaxnet.stats import degree_counts, modularity
+from jaxnet.stats import degree_counts, measures, modularity
 from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
+from jaxnet.stats.measures import Statistics
 
 
 def study(
     key: Any,
-    graph: Graph,
+    graph: Graph | Batch,
     designs: Design | Iterable[Design],
     statistics: Statistics,
-    replicates: int = 1000,
+    replicates: int | None = None,
     *,
     progress: bool | None = None,
 ) -> StudyResult:
@@ -36,7 +35,8 @@ def study(
         A JAX key or an integer seed. Every design uses this same key: its values are those of
         ``design.sample(key, graph, replicates)``, whatever else is in the study.
     graph
-        The network taken as the truth.
+        The network taken as the truth; or a batch, such as random graphs, each member of which is
+        the truth of one replicate.
     designs
         One design or several.
     statistics
@@ -44,7 +44,7 @@ def study(
         networkx functions. A dict gives them names of your choice. "louvain" is the modularity
         that the method reaches.
     replicates
-        The number of samples for each design.
+        The number of samples for each design: by default 1,000, or one from each member.
     progress
         Whether to show a bar; by default, on a terminal and in a notebook.
 
@@ -56,6 +56,8 @@ def study(
     >>> result.values["n_edges"].shape
     (2, 200)
     """
+    if replicates is None:
+        replicates = len(graph) if isinstance(graph, Batch) else 1000
     sweep, named = Sweep(key, graph, designs, replicates), measures.named(key, statistics)
     for name, function in named.items():
         if function in [*PER_NODE.values(), degree_counts, modularity]:
@@ -68,19 +70,18 @@ def study(
     shape = len(sweep.designs), sweep.replicates
     check_bytes(8 * shape[0] * shape[1] * len(named), shape[0] * shape[1])
     values = {name: np.full(shape, np.nan) for name in named}
-    full, exhausted = dict.fromkeys(named, np.nan), np.zeros(shape, bool)
+    truths = {name: np.full(shape[1] if isinstance(graph, Batch) else 1, np.nan) for name in named}
+    exhausted = np.zeros(shape, bool)
 
     def take(part: Part) -> None:
         measured = part.values | {name: _measure(name, f, part.batch) for name, f in others.items()}
-        if part.row == WHOLE:
-            full.update({name: float(x[0]) for name, x in measured.items()})
-            return
         for name, x in measured.items():
-            values[name][part.row, part.numbers] = x
-        exhausted[part.row, part.numbers] = part.exhausted
+            (truths[name] if part.row == WHOLE else values[name][part.row])[part.numbers] = x
+        if part.row != WHOLE:
+            exhausted[part.row, part.numbers] = part.exhausted
 
     sweep.run(take, quick, measures.at_once(graph, others.values()), progress)
-    return StudyResult(*StudyResult._fields_of(sweep, values, full, exhausted))
+    return StudyResult(*StudyResult._fields_of(sweep, values, truths, exhausted))
 
 
 def _measure(name: str, statistic: Statistic, batch: Batch) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The loop that every experiment shares: each design, a block of replicates at a time."""
 
-import itertools
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from jaxnet.core.notices import notify
 from jaxnet.experiments.progress import progress_bar
 from jaxnet.stats.lookup import Statistic
 
-#: Stands for the whole graph among the numbers of the designs.
+#: Stands for the truth among the numbers of the designs.
 WHOLE = -1
 
 
@@ -39,20 +39,31 @@ class Part(NamedTuple):
 
 
 class Sweep:
-    """Checks the arguments of an experiment, draws its replicates and counts those finished."""
+    """Checks the arguments of an experiment, draws its replicates and counts those finished.
+
+    The truth is one graph, or a batch with a member for each replicate.
+    """
 
     def __init__(
-        self, key: Any, graph: Graph, designs: Design | Iterable[Design], replicates: int
+        self, key: Any, truth: Graph | Batch, designs: Design | Iterable[Design], replicates: int
     ) -> None:
         key_words(key)
-        require_graph(graph)
+        graph = Batch._of(truth)._parent
         self.designs = tuple(designs) if isinstance(designs, Iterable) else (designs,)
         if not self.designs or not all(isinstance(design, Design) for design in self.designs):
             raise TypeError(
                 "designs must be one or more designs, such as jaxnet.designs.Induced(p=0.3)."
             )
-        self.key, self.graph = key, graph
+        self.key, self.truth = key, truth
         self.replicates = whole_number(replicates, "replicates", 1)
+        if isinstance(truth, Batch):
+            if self.replicates > len(truth):
+                raise ValueError(
+                    f"replicates={self.replicates:,} is more than the batch's {len(truth):,} "
+                    "members, each of which is sampled once."
+                )
+            if not graph.n_edges and (member := truth[0].graph).n_nodes == graph.n_nodes:
+                graph = member  # A number of edges is plotted as a share of its edges.
         self.positions = tuple(design._position(graph, self.designs) for design in self.designs)
         self.finished = np.zeros(len(self.designs), np.int64)
 
@@ -63,7 +74,7 @@ class Sweep:
         at_once: int | None,
         progress: bool | None,
     ) -> None:
-        """Pass each part to `take` on this thread, the whole graph first. Ctrl-C ends it early.
+        """Pass each part to `take` on this thread, its truth first. Ctrl-C ends it early.
 
         Workers draw the replicates and measure the `quick` statistics. A part has at most
         `at_once` replicates, so that slow work is shared evenly and can stop anywhere.
@@ -84,48 +95,51 @@ class Sweep:
                 raise
             notify([f"Interrupted: kept {self.finished.sum():,} of {total:,} replicates."])
 
-    def _parts(self, quick: Mapping[str, Statistic], at_once: int | None) -> Generator[Part]:
-        graph, designs = self.graph, self.designs
-        lanes = lanes_for(
-            graph, max(self.replicates, 2), max(d._bytes_per_lane(graph) for d in designs)
-        )
+    def _tasks(self, at_once: int | None) -> Iterator[tuple[int, int, int, Callable[[], Batch]]]:
+        """Each block as its row, first replicate, number of replicates, and the way to draw it."""
+        truth, designs, key = self.truth, self.designs, self.key
+        if isinstance(truth, Batch):
+            start = 0
+            for _, first, stop in truth[: self.replicates]._spans(len(truth)):
+                members = truth[start : start + stop - first]
+                yield WHOLE, start, len(members), lambda members=members: members
+                for row, design in enumerate(designs):
+                    yield row, start, len(members), partial(design.sample, key, members)
+                start += len(members)
+            return
+        lane_bytes = max(design._bytes_per_lane(truth) for design in designs)
+        lanes = lanes_for(truth, max(self.replicates, 2), lane_bytes)
         if at_once is not None and at_once <= WORD:
             lanes = min(lanes, WORD)
+        # The whole graph fills a block like any design, so that it compiles nothing of its own.
+        yield WHOLE, 0, 1, partial(Batch._whole, truth, lanes)
+        for start in range(0, self.replicates, lanes):
+            count = min(lanes, self.replicates - start)
+            for row, design in enumerate(designs):
+                yield row, start, count, partial(design.sample, key, truth, lanes, start)
 
-        def draw(task: tuple[int, int]) -> Part:
-            row, start = task
-            # The whole graph fills a block like any design, so that it compiles nothing of its own.
-            batch = (
-                Batch._whole(graph, lanes)
-                if row == WHOLE
-                else designs[row].sample(self.key, graph, lanes, start)
-            )
+    def _parts(self, quick: Mapping[str, Statistic], at_once: int | None) -> Generator[Part]:
+        def measure(task: tuple[int, int, int, Callable[[], Batch]]) -> Part:
+            row, start, count, draw = task
+            batch = draw()
             # Workers start on different statistics, and so compile different kernels at once.
             pending = {name: quick[name](batch) for name in list(quick)[:: 1 if row % 2 else -1]}
             marked = any("exhausted" in record for record in batch._blocks[0].records)
-            exhausted = np.asarray(batch.exhausted) if marked else np.zeros(lanes, bool)
-            return Part(
-                row,
-                slice(start, None),
-                batch,
-                {name: np.asarray(x) for name, x in pending.items()},
-                exhausted,
-            )
+            exhausted = np.asarray(batch.exhausted) if marked else np.zeros(count, bool)
+            values = {name: np.asarray(x) for name, x in pending.items()}
+            if row == WHOLE and isinstance(self.truth, Graph):
+                batch = Batch._of(self.truth)
+            return Part(row, slice(start, start + count), batch, values, exhausted)
 
-        turns = (
-            (row, start)
-            for start in range(0, self.replicates, lanes)
-            for row in range(len(designs))
-        )
-        with closing(run_in_order(draw, itertools.chain([(WHOLE, 0)], turns))) as blocks:
+        with closing(run_in_order(measure, self._tasks(at_once))) as blocks:
             for row, numbers, batch, values, exhausted in blocks:
-                count = 1 if row == WHOLE else min(lanes, self.replicates - numbers.start)
-                for first in range(0, count, at_once or lanes):
-                    some = slice(first, min(first + (at_once or lanes), count))
+                count = numbers.stop - numbers.start
+                for first in range(0, count, at_once or count):
+                    some = slice(first, min(first + (at_once or count), count))
                     yield Part(
                         row,
                         slice(numbers.start + some.start, numbers.start + some.stop),
-                        Batch._of(graph) if row == WHOLE else batch[some],
+                        batch[some],
                         {name: x[some] for name, x in values.items()},
                         exhausted[some],
                     )

@@ -1,11 +1,12 @@
-"""The statistics of an experiment, as the user may give them."""
+"""The statistics of a study or a test, as the user may give them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
-from jaxnet.stats import from_networkx, louvain
+from jaxnet.stats.community import louvain
+from jaxnet.stats.from_host import from_networkx
 from jaxnet.stats.lookup import PER_NODE, SLOW, Statistic, by_name
 
 Statistics = str | Statistic | Iterable[str | Statistic] | Mapping[str, str | Statistic]
@@ -51,9 +52,10 @@ def _inner(function: Statistic) -> Any:
     return getattr(function, "func", function)
 
 
-def at_once(graph: Graph, functions: Iterable[Statistic]) -> int | None:
+def at_once(graphs: Graph | Batch, functions: Iterable[Statistic]) -> int | None:
     """How many replicates to give these functions at a time; None if there are no functions."""
-    cells, counts = graph.n_nodes + graph.n_edges + 1, []
+    batch = Batch._of(graphs)
+    cells, counts = batch._parent.n_nodes + batch._n_candidates + 1, []
     for function in functions:
         if isinstance(function, from_networkx):
             counts.append(1)
