@@ -5,32 +5,35 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxnet._kernels import device
+from jaxnet._kernels.philox import philox
 from jaxnet._kernels.tiles import add_at, read, take, to_front, write
 from jaxnet._kernels.union import Union
 
 # A move must gain more than this share of the node's strength, so that rounding cannot cycle.
 _LEAST_GAIN = 1e-9
+_MOST_SWEEPS = 100
 
 
 @jax.jit
-def communities(union: Union, weights: Array | None, resolution: Array | float) -> dict[str, Array]:
+def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
     """Each node's community, as the turn of a node in it. Nodes are visited by their turns."""
-    n_nodes = len(union.turn)
+    n_nodes, weights = len(union.turn), union.values
     head = union.source.ravel()
     tail = jnp.broadcast_to(union.owner[None], union.source.shape).ravel()
     weight = jnp.where(head < n_nodes - 1, 1.0 if weights is None else weights.ravel(), 0)
     strength = add_at(jnp.zeros(n_nodes), tail, weight)
-    total = take(add_at(jnp.zeros(n_nodes), union.replicate, strength), union.replicate)
+    total = take(add_at(jnp.zeros(n_nodes), union.group, strength), union.group)
     price = resolution / jnp.where(total > 0, total, 1)
     nodes = jnp.arange(n_nodes, dtype=np.int32)
 
     def level(state: tuple[Array, ...]) -> tuple[Array, ...]:
         _, member, tail, head, weight, strength = state
-        tail, head, weight = _merge_parallel(tail, head, weight, n_nodes)
-        starts = jnp.cumsum(
-            add_at(jnp.zeros(n_nodes + 1, np.int32), tail + 1, weight > 0), dtype=np.int32
-        )
-        joined = _move_nodes(starts, head, weight, strength, price)
+        tail, head, weight = _merge_parallel(tail, head, jnp.where(tail == head, 0, weight), n_nodes)
+        if device.on_cpu():
+            joined = _move_in_turn(tail, head, weight, strength, price)
+        else:
+            joined = _move_together(tail, head, weight, strength, price, union.turn)
         strength = add_at(jnp.zeros(n_nodes), joined, strength)
         return (
             (joined != nodes).any(),
@@ -48,22 +51,55 @@ def communities(union: Union, weights: Array | None, resolution: Array | float) 
 
 
 def _merge_parallel(tail: Array, head: Array, weight: Array, n_nodes: int) -> tuple[Array, ...]:
-    """Half-edges sorted by tail, with parallel ones summed and loops dropped."""
-    last, places = n_nodes - 1, jnp.arange(len(tail))
+    """Half-edges sorted by tail, with parallel ones summed."""
+    nothing, places = n_nodes**2 - 1, jnp.arange(len(tail))
     pair = jnp.where(
-        (tail != head) & (weight > 0), tail.astype(np.int64) * n_nodes + head, n_nodes**2 - 1
+        weight > 0, tail.astype(np.int64) * n_nodes + head, nothing
     )
     if n_nodes**2 * len(tail) < 2**63:  # One array sorts several times faster than two.
         pair, order = jnp.divmod(jnp.sort(pair * len(tail) + places), len(tail))
     else:
         pair, order = lax.sort((pair, places), num_keys=1)
     run = jnp.cumsum(jnp.diff(pair, prepend=-1) != 0, dtype=np.int32) - 1
-    summed = add_at(jnp.zeros_like(weight), run, take(weight, order))
-    tail, head = jnp.divmod(jnp.full_like(pair, n_nodes**2 - 1).at[run].set(pair), n_nodes)
-    return tail.astype(np.int32), head.astype(np.int32), jnp.where(tail < last, summed, 0)
+    run = jnp.where(pair < nothing, run, len(run))
+    summed = jnp.zeros_like(weight).at[run].add(take(weight, order), mode="drop")
+    tail, head = jnp.divmod(jnp.full_like(pair, nothing).at[run].set(pair, mode="drop"), n_nodes)
+    return tail.astype(np.int32), head.astype(np.int32), summed
 
 
-def _move_nodes(starts: Array, head: Array, weight: Array, strength: Array, price: Array) -> Array:
+def _move_together(
+    tail: Array, head: Array, weight: Array, strength: Array, price: Array, turn: Array
+) -> Array:
+    """Move many nodes at once to the communities that gain most, until none would gain.
+
+    In each sweep a coin says whether a community may lose nodes or win them, so that no node
+    follows a neighbour that is leaving.
+    """
+    n_nodes, cost = len(strength), strength * price
+
+    def sweep(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        number, community, _ = state
+        node, other, link = _merge_parallel(tail, take(community, head), weight, n_nodes)
+        mass, at_home = add_at(jnp.zeros(n_nodes), community, strength), other == take(community, node)
+        # Rows that say nothing are dropped, or a GPU's threads would queue at the last node.
+        row = jnp.where(link > 0, node, n_nodes)
+        staying = jnp.zeros(n_nodes).at[jnp.where(at_home, row, n_nodes)].set(link, mode="drop")
+        staying += _LEAST_GAIN * strength - cost * (take(mass, community) - strength)
+        gain = link - take(cost, node) * take(mass, other)
+        row = jnp.where(~at_home & (gain > take(staying, node)), row, n_nodes)
+        most = jnp.full(n_nodes, -np.inf).at[row].max(gain, mode="drop")
+        row = jnp.where(gain == take(most, node), row, n_nodes)
+        best = jnp.full(n_nodes, n_nodes, np.int32).at[row].min(other, mode="drop")
+        counter = jnp.broadcast_arrays(turn.astype(np.uint32), number)
+        loses = philox(jnp.zeros(2, np.uint32), *counter, *counter)[0] & 1 == 1
+        moves = take(loses, community) & ~loses.at[best].get(mode="fill", fill_value=True)
+        return number + 1, jnp.where(moves, best, community), (best < n_nodes).any()
+
+    start = jnp.uint32(0), jnp.arange(n_nodes, dtype=np.int32), jnp.bool_(True)
+    return lax.while_loop(lambda state: state[2] & (state[0] < _MOST_SWEEPS), sweep, start)[1]
+
+
+def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, price: Array) -> Array:
     """Move each node in turn to the community that gains most, until a whole round moves none.
 
     One flat state machine, small enough for XLA to compile to native code. A step either reads one
@@ -71,6 +107,7 @@ def _move_nodes(starts: Array, head: Array, weight: Array, strength: Array, pric
     edges are read, so the best so far is the best of all at the end.
     """
     n_nodes, n_edges = len(strength), len(head)
+    starts = jnp.cumsum(add_at(jnp.zeros(n_nodes + 1, np.int32), tail + 1, weight > 0), dtype=np.int32)
     nodes, linked = jnp.arange(n_nodes, dtype=np.int32), jnp.diff(starts) > 0
     # The steps of one round: each linked node's edges, and then the node itself at no weight.
     ends = jnp.where(linked, starts[1:] + jnp.cumsum(linked, dtype=np.int32) - 1, n_edges + n_nodes)
@@ -84,10 +121,8 @@ def _move_nodes(starts: Array, head: Array, weight: Array, strength: Array, pric
     strength_at, cost_at = take(strength, node_at), take(strength * price, node_at)
 
     # Per community: its strength, its weight to the node being visited, and that visit's number.
-    def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        community, cells, at, quiet, visit, other, mass, link, own, best, best_mass, best_gain = (
-            state
-        )
+    def step(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
+        community, cells, (at, quiet, other, own, best), (visit, mass, link, best_mass, best_gain) = state
         node, k, settle = read(node_at, at), read(strength_at, at), read(weight_at, at) == 0
         gain = link - read(cost_at, at) * (mass - settle * k)
         moves = settle & (best_gain > gain + _LEAST_GAIN * k)
@@ -98,39 +133,19 @@ def _move_nodes(starts: Array, head: Array, weight: Array, strength: Array, pric
             cells, jnp.where(moves, 3 * best, 3 * other + 2), jnp.where(moves, best_mass + k, visit)
         )
         at, visit = jnp.where(at + 1 == n_steps, 0, at + 1), visit + settle
-        return (
-            community,
-            cells,
-            at,
-            jnp.where(moves, 0, quiet + 1),
-            visit,
-            *look(community, cells, at, visit),
-            jnp.where(better, other, best),
-            jnp.where(better, mass, best_mass),
-            jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain)),
-        )
+        best_gain = jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain))
+        leader = jnp.where(better, other, best), jnp.where(better, mass, best_mass), best_gain
+        return before_step(community, cells, at, jnp.where(moves, 0, quiet + 1), visit, leader)
 
-    def look(community: Array, cells: Array, at: Array, visit: Array) -> tuple[Array, ...]:
-        """What the next step needs: the community that it meets, and the node's own."""
-        other = read(community, read(seen_at, at))
+    def before_step(
+        community: Array, cells: Array, at: Array, quiet: Array, visit: Array, leader: tuple[Array, ...]
+    ) -> tuple[Array, Array, Array, Array]:
+        """The state, with what the step will need: the community that it meets, and the node's."""
+        other, own = (read(community, read(x, at)) for x in (seen_at, node_at))
         link = jnp.where(read(cells, 3 * other + 2) == visit, read(cells, 3 * other + 1), 0)
-        return (
-            other,
-            read(cells, 3 * other),
-            link + read(weight_at, at),
-            read(community, read(node_at, at)),
-        )
+        numbers = visit, read(cells, 3 * other), link + read(weight_at, at), *leader[1:]
+        return community, cells, jnp.stack([at, quiet, other, own, leader[0]]), jnp.stack(numbers)
 
     cells, zero, one = jnp.zeros(3 * n_nodes).at[::3].set(strength), jnp.int32(0), jnp.float64(1)
-    start = (
-        nodes,
-        cells,
-        zero,
-        zero,
-        one,
-        *look(nodes, cells, zero, one),
-        zero,
-        one,
-        jnp.float64(-np.inf),
-    )
-    return lax.while_loop(lambda state: state[3] < n_steps, step, start)[0]
+    start = before_step(nodes, cells, zero, zero, one, (zero, one, jnp.float64(-np.inf)))
+    return lax.while_loop(lambda state: state[2][1] < n_steps, step, start)[0]

@@ -1,7 +1,7 @@
 """Distances and Brandes's dependencies from many sources at once, on a `Union`.
 
 Each kernel takes the turns from `first` to before `stop` as its sources, and returns per-node sums
-that add up over such ranges.
+that add up over such ranges. A node counts as many times as its mass, at either end of a path.
 """
 
 import functools
@@ -14,9 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels import bits
+from jaxnet._kernels import bits, device, levels
 from jaxnet._kernels.shapes import WORD
-from jaxnet._kernels.tiles import add_at, fold_tiles, stored, take, tile_rows, to_front
+from jaxnet._kernels.tiles import add_at, stored, take
 from jaxnet._kernels.union import Union, any_neighbour, over_slots
 
 Sums = dict[str, Array]
@@ -30,10 +30,14 @@ def words_for(n_sources: int) -> int:
     return 1 if n_sources <= WORD else 2 if n_sources <= 2 * WORD else 16
 
 
-def _seeds(union: Union, first: Any, stop: Any, words: int) -> Array:
-    offset = jnp.where(union.turn < stop, union.turn - first, -1)[:, None]
-    bit = np.uint32(1) << (offset % WORD).astype(np.uint32)
-    return jnp.where(offset // WORD == np.arange(words)[None], bit, np.uint32(0))
+def _seeds(turn: Array, turns: Any, first: Any, stop: Any, words: int) -> Array:
+    """The bits of the nodes that have the `turns` turns from `turn` on."""
+
+    def below(end: Array) -> Array:
+        count = (jnp.minimum(end, stop) - first)[:, None] - WORD * np.arange(words)[None]
+        return ((1 << jnp.clip(count, 0, WORD).astype(np.int64)) - 1).astype(np.uint32)
+
+    return below(turn + turns) ^ below(turn)
 
 
 def _search(
@@ -53,47 +57,42 @@ def _search(
     return lax.while_loop(is_going, lambda state: level(level(state)), start)[2:]
 
 
-def _popcount(words: Array) -> Array:
-    return lax.population_count(words).sum(1, dtype=np.uint32).astype(np.int64)
-
-
 @partial(jax.jit, static_argnames="words")
-def hop_totals(union: Union, lengths: None, first: Any, stop: Any, words: int) -> Sums:
-    """Per node, the sources that reach it and the sum of their hops, with a source in each bit."""
+def hop_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
+    """Per node, the sum of the hops from the sources that reach it, with a source in each bit.
 
-    def search(i: Array, sums: Sums) -> Sums:
-        seeds = _seeds(union, first + i * words * WORD, stop, words)
-        hops = jnp.zeros(seeds.shape, np.uint32)
+    Here a node takes as many turns as its mass.
+    """
+    before = jnp.cumsum(union.mass, dtype=np.int32) - union.mass
+    turn = before - take(before, union.group)
+
+    def search(i: Array, total: Array) -> Array:
+        seeds = _seeds(turn, union.mass, first + i * words * WORD, stop, words)
 
         def note(hops: Array, level: Array, _: Array, new: Array) -> Array:
             return hops + level.astype(np.uint32) * lax.population_count(new)
 
-        seen, hops = _search(union, seeds, note, hops)
-        return {
-            "reached": sums["reached"] + _popcount(seen & ~seeds),
-            "distance": sums["distance"] + hops.sum(1, dtype=np.int64),
-        }
+        return total + _search(union, seeds, note, jnp.zeros_like(seeds))[1].sum(1, dtype=np.int64)
 
-    zeros = jnp.zeros(len(union.turn))
     searches = -((jnp.asarray(first) - stop) // (words * WORD))
-    return lax.fori_loop(0, searches, search, {"reached": zeros, "distance": zeros})
+    return {"distance": lax.fori_loop(0, searches, search, jnp.zeros(len(turn)))}
 
 
-def _each_word(
-    union: Union,
-    lengths: Array | None,
-    first: Any,
-    stop: Any,
-    words: int,
-    measure: Callable[[Array, Array], Sums],
+def _by_source(
+    union: Union, first: Any, stop: Any, words: int, measure: Callable[[Array, Array], Sums]
 ) -> Sums:
-    """The sum of `measure(distances, is_source)`, both (nodes, 32), over the words of sources."""
-    n_nodes = len(union.turn)
+    """The sum over sources of `measure(distances, the source's mass)`, both (nodes, sources).
+
+    The CPU measures one word of sources at a time, which stays in its cache.
+    """
+    n_nodes, span = len(union.turn), 1 if device.on_cpu() else words
+    lanes = span * WORD
+    masses = jnp.pad(union.mass.astype(float), (0, lanes))
 
     def search(i: Array, sums: Sums) -> Sums:
         base = first + i * words * WORD
-        seeds = _seeds(union, base, stop, words)
-        if lengths is None:
+        seeds = _seeds(union.turn, 1, base, stop, words)
+        if union.values is None:
             # In Gray code one binary digit changes per level, for all that is not yet reached.
             def note(digits: Array, level: Array, seen: Array, _: Array) -> Array:
                 digit = lax.population_count((level & -level) - 1)
@@ -104,18 +103,24 @@ def _each_word(
             digits = jnp.zeros((n_nodes.bit_length(), *seeds.shape), np.uint32)
             seen, digits = _search(union, seeds, note, digits)
 
-        def one_word(word: Array, sums: Sums) -> Sums:
-            is_source = bits.spread(stored(seeds[:, word]), WORD)
-            if lengths is None:
-                distance = _decode(*stored((digits[:, :, word], seen[:, word])))  # pyright: ignore
+        def some_sources(part: Array, sums: Sums) -> Sums:
+            def cut(x: Array) -> Array:
+                return stored(lax.dynamic_slice_in_dim(x, part * span, span, x.ndim - 1))
+
+            if union.values is None:
+                distance = _decode(cut(digits), cut(seen))  # pyright: ignore
             else:
-                distance = _relax(union, lengths, is_source)
-            return jax.tree.map(jnp.add, sums, measure(stored(distance), is_source))
+                distance = _relax(union, union.values, bits.unpack(cut(seeds), lanes))
+            starts = union.group + base + part * lanes
+            mass = jax.vmap(lambda start: lax.dynamic_slice_in_dim(masses, start, lanes))(starts)
+            return jax.tree.map(jnp.add, sums, measure(*stored((distance, mass))))
 
-        return lax.fori_loop(0, jnp.minimum(-((base - stop) // WORD), words), one_word, sums)
+        parts = jnp.minimum(-((base - stop) // lanes), words // span)
+        return lax.fori_loop(0, parts, some_sources, sums)
 
-    example = jnp.zeros((n_nodes, WORD), np.int32 if lengths is None else float)
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(measure, example, example > 0))
+    example = jnp.zeros((n_nodes, lanes), np.int32 if union.values is None else float)
+    shapes = jax.eval_shape(measure, example, example.astype(float))
+    zeros = jax.tree.map(jnp.zeros_like, shapes)
     return lax.fori_loop(0, -((jnp.asarray(first) - stop) // (words * WORD)), search, zeros)
 
 
@@ -125,13 +130,14 @@ def _decode(digits: Array, seen: Array) -> Array:
     for digit in digits[::-1]:
         binary = binary ^ digit
         hops = 2 * hops + bits.spread(binary, WORD, np.int32)
-    return jnp.where(bits.spread(seen, WORD), hops, -1)
+    return jnp.where(bits.spread(seen, WORD), hops, -1).reshape(len(seen), -1)
 
 
 def _to_fixed_point(step: Callable[[Array], Array], start: Array) -> Array:
     def again(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        new = step(state[0])
-        return new, (new != state[0]).any(), state[2] + 1
+        middle = stored(step(state[0]))  # Two steps, since a test costs nearly as much as one.
+        new = step(middle)
+        return new, (new != middle).any(), state[2] + 2
 
     state = start, jnp.bool_(True), jnp.int32(0)
     return lax.while_loop(lambda s: s[1] & (s[2] <= len(start)), again, state)[0]
@@ -152,15 +158,29 @@ def _relax(union: Union, lengths: Array, is_source: Array) -> Array:
 
 
 @partial(jax.jit, static_argnames="words")
-def distance_totals(union: Union, lengths: Array | None, first: Any, stop: Any, words: int) -> Sums:
-    """Per node, sums over the sources that reach it; per source, over the nodes it reaches."""
+def distance_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
+    """As `hop_totals`, for any lengths."""
 
-    def measure(distance: Array, is_source: Array) -> Sums:
+    def measure(distance: Array, mass: Array) -> Sums:
+        return {"distance": (mass * jnp.maximum(distance, 0)).sum(1)}
+
+    return _by_source(union, first, stop, words, measure)
+
+
+@partial(jax.jit, static_argnames="words")
+def distance_moments(union: Union, first: Any, stop: Any, words: int) -> Sums:
+    """Per node, sums over the other sources that reach it; per source, over the nodes it reaches.
+
+    Masses are 1.
+    """
+
+    def measure(distance: Array, _: Array) -> Sums:
+        is_source = distance == 0
         reached, distance = (distance > 0).astype(float), jnp.maximum(distance, 0).astype(float)
 
         def at_source(values: Array) -> Array:
-            by_replicate = add_at(jnp.zeros_like(values), union.replicate, values)
-            return jnp.where(is_source, take(by_replicate, union.replicate), 0).sum(1)
+            by_group = add_at(jnp.zeros_like(values), union.group, values)
+            return jnp.where(is_source, take(by_group, union.group), 0).sum(1)
 
         return {
             "reached": reached.sum(1),
@@ -171,69 +191,29 @@ def distance_totals(union: Union, lengths: Array | None, first: Any, stop: Any, 
             "own_distance": at_source(distance),
         }
 
-    return _each_word(union, lengths, first, stop, words, measure)
+    return _by_source(union, first, stop, words, measure)
 
 
 @partial(jax.jit, static_argnames="words")
-def dependencies(union: Union, lengths: Array | None, first: Any, stop: Any, words: int) -> Sums:
+def dependencies(union: Union, first: Any, stop: Any, words: int) -> Sums:
     """Per node, the sum over sources of the share of their shortest paths that pass through it."""
+    own = union.mass[:, None].astype(float)
 
-    def measure(distance: Array, is_source: Array) -> Sums:
-        if lengths is None:
-            paths, shares = _count_by_level(union, distance)
+    def measure(distance: Array, mass: Array) -> Sums:
+        if union.values is None:
+            paths, shares = levels.count_paths(union, distance)
         else:
-            paths, shares = _count_by_length(union, lengths, distance)
-        # A node that no path passes through gives paths * (1 / paths), which may round.
-        through = paths * shares - 1
-        through = jnp.where((distance > 0) & ~(through < 4e-16), through, 0)
+            paths, shares = _count_by_length(union, union.values, distance)
+        # A node that no path passes through gives paths * (own / paths), which may round.
+        through = paths * shares - own
+        through = jnp.where((distance > 0) & ~(through < 4e-16 * own), mass * through, 0)
         return {"through": through.sum(1), "squares": (through**2).sum(1)}
 
-    return _each_word(union, lengths, first, stop, words, measure)
-
-
-def _count_by_level(union: Union, hops: Array) -> tuple[Array, Array]:
-    """The number of shortest paths to each node, and (1 + its dependency) per path.
-
-    A level works only on the rows whose node is at that level for some source, which are few when
-    the sources are near each other. Odd and even levels are kept apart, so that a node never reads
-    a neighbour of its own level.
-    """
-    n_nodes, last_row = len(hops), len(union.owner) - 1
-    farthest, nearest = hops.max(1), jnp.where(hops < 0, n_nodes, hops).min(1)
-    lowest, highest = take(nearest, union.owner), take(farthest, union.owner)
-    by_row, tile = (
-        union.source.T,
-        min(tile_rows(last_row + 1, 8 * WORD), 256 if hops.size < 2**22 else 2**20),
-    )
-
-    def sweep(level: Array, values: Array, own: Array | None) -> Array:
-        rows, count = to_front((lowest <= level) & (level <= highest))
-        rows = jnp.where(jnp.arange(len(rows)) < count, rows, last_row)
-        this, other = (level & 1) * n_nodes, (~level & 1) * n_nodes
-
-        def step(values: Array, rows: Array) -> Array:
-            owner, sources = stored((take(union.owner, rows), take(by_row, rows).T + other))
-            total = over_slots(union, lambda k: take(values, sources[k]), jnp.add)
-            if own is not None:
-                total += take(own, jnp.minimum(rows, n_nodes - 1))
-            return add_at(values, owner + this, jnp.where(take(hops, owner) == level, total, 0))
-
-        return fold_tiles(step, values, [rows], count, tile)
-
-    def merged(values: Array) -> Array:
-        return values[:n_nodes] + values[n_nodes:]
-
-    depth, zeros = farthest.max(), jnp.zeros((2 * n_nodes, WORD))
-    start = zeros.at[:n_nodes].set(hops == 0)
-    paths = merged(lax.fori_loop(np.int32(1), depth + 1, lambda i, x: sweep(i, x, None), start))
-    own = jnp.where(hops > 0, 1 / paths, 0)
-    return paths, merged(
-        lax.fori_loop(np.int32(0), depth, lambda i, x: sweep(depth - i, x, own), zeros)
-    )
+    return _by_source(union, first, stop, words, measure)
 
 
 def _count_by_length(union: Union, lengths: Array, distance: Array) -> tuple[Array, Array]:
-    """As `_count_by_level`, by sweeps along the edges that lie on shortest paths."""
+    """As `levels.count_paths`, by sweeps along the edges that lie on shortest paths."""
     n_nodes, here = len(distance), take(distance, union.owner)
 
     def tight(k: int, inward: bool) -> Array:
@@ -241,7 +221,7 @@ def _count_by_length(union: Union, lengths: Array, distance: Array) -> tuple[Arr
         near, far = (there, here) if inward else (here, there)
         return (near >= 0) & (near < far) & (near + lengths[k][:, None] <= far * (1 + _TIE))
 
-    def accumulate(own: Array, inward: bool) -> Array:
+    def accumulate(own: Array, guess: Array, inward: bool) -> Array:
         used = stored([tight(k, inward) for k in range(len(lengths))])
 
         def sweep(values: Array) -> Array:
@@ -250,7 +230,9 @@ def _count_by_length(union: Union, lengths: Array, distance: Array) -> tuple[Arr
             )
             return add_at(own + rows[:n_nodes], union.owner[n_nodes:], rows[n_nodes:])
 
-        return _to_fixed_point(sweep, own)
+        return _to_fixed_point(sweep, guess)
 
-    paths = accumulate((distance == 0).astype(float), inward=True)
-    return paths, accumulate(jnp.where(paths > 0, 1 / paths, 0), inward=False)
+    # Any guess gives the same answer, and measured lengths seldom tie.
+    paths = accumulate((distance == 0).astype(float), (distance >= 0).astype(float), inward=True)
+    own = jnp.where(paths > 0, union.mass[:, None] / paths, 0)
+    return paths, accumulate(own, own, inward=False)

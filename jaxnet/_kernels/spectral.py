@@ -1,76 +1,24 @@
-"""Products with each lane's adjacency matrix, and the centralities that repeat them."""
+"""Centralities from repeated products with each lane's adjacency matrix."""
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels import bits
+from jaxnet._kernels import bits, device
+from jaxnet._kernels.adjacency import lanes_at_once, multiplier, multiply, rows_of
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end
-from jaxnet._kernels.shapes import WORD
-from jaxnet._kernels.tiles import fold_tiles, stored, sum_rows, tile_rows
+from jaxnet._kernels.edge_sums import Ends
+from jaxnet._kernels.slices import in_slices
+from jaxnet._kernels.tiles import stored, sum_rows
 
 _KRYLOV = 16
 _MAX_RESTARTS = 500
 _TOLERANCE = 1e-11
-
-
-def each_word(work: Callable[..., Any], ends: Ends, edges: Bits, *per_lane: Any) -> Any:
-    """`work(ends, edges, *per_lane)` on 32 lanes at a time, so that floats stay in cache."""
-    if edges.lanes <= WORD:
-        return work(ends, edges, *per_lane)
-
-    def one(word: Array) -> Any:
-        def cut(x: Array) -> Array:
-            return (
-                lax.dynamic_slice_in_dim(x, word * WORD, WORD, 1)
-                if x.shape[1:] == (edges.lanes,)
-                else x
-            )
-
-        part = Bits(lax.dynamic_slice_in_dim(edges.words, word, 1, 1), WORD)
-        return work(
-            replace(ends, u=cut(ends.u), v=cut(ends.v)),
-            *stored((part, *jax.tree.map(cut, per_lane))),
-        )
-
-    results = lax.map(one, jnp.arange(edges.lanes // WORD))
-    return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), results)
-
-
-def multiply(ends: Ends, edges: Bits, weight: Array | None, x: Array) -> Array:
-    """Per node, the weighted sum of `x`, (nodes, lanes), over its neighbours.
-
-    `weight` is (edges, 1) or (edges, lanes).
-    """
-
-    def step(totals: Array, u: Array, v: Array, words: Array, *weight: Array) -> Array:
-        u, v, words = stored((u, v, words[:, 0]))
-        present = bits.spread(words, edges.lanes)
-        scale = jnp.where(present, weight[0], 0) if weight else None
-        for end, other in ((u, v), (v, u)):
-            sent = (
-                jnp.where(present, at_end(x, other), 0)
-                if scale is None
-                else scale * at_end(x, other)
-            )
-            totals = add_at_end(totals, end, sent)
-        return totals
-
-    arrays = (ends.u, ends.v, edges.words) + (() if weight is None else (weight,))
-    # A loop of fixed length can be differentiated in the weights.
-    count = ends.count if weight is None else len(ends.u)
-    return fold_tiles(
-        step, jnp.zeros_like(x), arrays, count, tile_rows(len(ends.u), 8 * edges.lanes)
-    )
 
 
 def _strength(ends: Ends, edges: Bits, weight: Array | None) -> Array:
@@ -80,7 +28,7 @@ def _strength(ends: Ends, edges: Bits, weight: Array | None) -> Array:
 @jax.jit
 def strength(ends: Ends, edges: Bits, weight: Array | None) -> Array:
     """Per node, the sum of its edges' weights."""
-    return each_word(_strength, ends, edges, weight)
+    return in_slices(_strength, lanes_at_once(ends, edges), ends, edges, weight)
 
 
 @partial(jax.jit, static_argnames="damping")
@@ -94,20 +42,22 @@ def pagerank(ends: Ends, edges: Bits, weight: Array | None, nodes: Bits, damping
     blend = [2.0]
     for _ in range(steps):
         blend.append(1 / (1 - damping**2 * blend[-1] / 4))
+    rows = rows_of(ends, edges.lanes)
 
     def solve(ends: Ends, edges: Bits, weight: Array | None, present: Array) -> Array:
-        total, ones = _strength(ends, edges, weight), present.astype(float)
+        times, ones = multiplier(ends, edges, weight, rows), present.astype(float)
+        total = times(ones)
         share = jnp.where(total > 0, damping / jnp.where(total > 0, total, 1), 0)
 
         def step(state: tuple[Array, Array], blend: Array) -> tuple[tuple[Array, Array], None]:
             before, x = state
-            plain = ones + multiply(ends, edges, weight, share * x)
+            plain = ones + times(stored(share * x))
             return (x, before + blend * (plain - before)), None
 
-        x = lax.scan(step, (jnp.zeros_like(ones), ones), jnp.array(blend[1:]))[0][1]
+        x = lax.scan(step, (jnp.zeros_like(ones), ones), jnp.array(blend[1:]), unroll=2)[0][1]
         return jnp.where(present, x / jnp.maximum(x.sum(0, keepdims=True), 1), np.nan)
 
-    return each_word(solve, ends, edges, weight, bits.to_flags(nodes))
+    return in_slices(solve, lanes_at_once(ends, edges), ends, edges, weight, bits.to_flags(nodes))
 
 
 def _dot(x: Array, y: Array) -> Array:
@@ -126,13 +76,16 @@ def leading_eigenvector(
 
     Returns it at unit length, and whether it converged.
     """
+    rows = rows_of(ends, edges.lanes)
 
     def solve(ends: Ends, edges: Bits, weight: Array | None, present: Array) -> tuple[Array, Array]:
+        times = multiplier(ends, edges, weight, rows)
+
         def extend(
             state: tuple[Array, ...], _: None
         ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
             before, q, beta = state
-            w = multiply(ends, edges, weight, q) - beta * before
+            w = times(q) - beta * before
             alpha = _dot(q, w)
             w -= alpha * q
             size = jnp.sqrt(_dot(w, w))
@@ -149,19 +102,21 @@ def leading_eigenvector(
             small = jax.vmap(lambda d, e: jnp.diag(d) + jnp.diag(e, 1) + jnp.diag(e, -1))(
                 diagonal, beside
             )
-            # One at a time: batched, it waits on the thread pool, and two such calls deadlock.
-            values, vectors = lax.map(jnp.linalg.eigh, small)
+            # Batched on the CPU, it waits on the thread pool, and two such calls deadlock.
+            values, vectors = (
+                lax.map(jnp.linalg.eigh, small) if device.on_cpu() else jnp.linalg.eigh(small)
+            )
             # Rounding breeds copies of a converged value; the start's part in all of them is safe.
             top = values >= values[:, -1:] - _TOLERANCE * abs(values[:, -1:])
             mix = (vectors * jnp.where(top, vectors[:, 0], 0)[:, None]).sum(2).T
             better = _unit(
                 functools.reduce(jnp.add, (basis[k] * mix[k][None] for k in range(_KRYLOV)))
             )
-            residual = multiply(ends, edges, weight, better) - values[None, :, -1] * better
+            residual = times(better) - values[None, :, -1] * better
             converged = jnp.sqrt(_dot(residual, residual)[0]) <= 10 * _TOLERANCE * values[:, -1]
             return count + 1, jnp.where(done[None], x, better), done | converged
 
         start = jnp.int32(0), _unit(present.astype(float)), ~present.any(0)
         return lax.while_loop(lambda s: (s[0] < _MAX_RESTARTS) & ~s[2].all(), restart, start)[1:]
 
-    return each_word(solve, ends, edges, weight, bits.to_flags(nodes))
+    return in_slices(solve, lanes_at_once(ends, edges), ends, edges, weight, bits.to_flags(nodes))

@@ -1,19 +1,66 @@
 """Several replicates as one small graph, for work that costs far more than a pass over the edges.
 
 Only the nodes and edges present are kept, so the cost follows the sample and not its parent. The
-replicates are separate components, so one search serves a source in each of them.
+nodes fall into groups that no edge joins, so one search serves a source in each of them.
 """
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Int32
+from jaxtyping import Float64, Int32
 
+from jaxnet._kernels import device
 from jaxnet._kernels.tiles import take
+
+
+class Flat(NamedTuple):
+    """The nodes and edges of some replicates in one list each, on the host."""
+
+    ends: np.ndarray
+    #: Each node's group: its replicate, or its component.
+    group: np.ndarray
+    #: The nodes that each node stands for.
+    mass: np.ndarray
+    #: Per edge, its length or weight.
+    values: np.ndarray | None = None
+    #: Within a group, nodes take their turns by rising priority.
+    priority: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, edges: np.ndarray, present: np.ndarray) -> Self:
+        """From masks with the replicates first, in the order of their true cells."""
+        number = (np.cumsum(nodes, dtype=np.int32) - 1).reshape(nodes.shape)
+        if edges.ndim == 2:
+            ends = number[:, edges]
+        else:
+            ends = np.take_along_axis(number, edges.reshape(len(edges), -1), axis=1)
+        group = np.arange(len(nodes), dtype=np.int32).repeat(nodes.sum(1))
+        ends = np.compress(present.ravel(), ends.reshape(-1, 2), axis=0)
+        return cls(ends, group, np.ones(len(group), np.int32))
+
+    def select(self, nodes: np.ndarray, edges: np.ndarray) -> Self:
+        """The chosen nodes and edges, without priorities."""
+        number = np.cumsum(nodes, dtype=np.int32) - 1
+        values = None if self.values is None else self.values[edges]
+        return type(self)(number[self.ends[edges]], self.group[nodes], self.mass[nodes], values)
+
+
+class Reduced(NamedTuple):
+    """A smaller graph to search. A node's result is that of its stand-in, plus an offset."""
+
+    flat: Flat
+    #: Each node's stand-in; -1 if it has none.
+    stands_at: np.ndarray
+    offsets: dict[str, np.ndarray]
+
+
+def unreduced(flat: Flat) -> Reduced:
+    """The graph as it is."""
+    return Reduced(flat, np.arange(len(flat.group)), {})
 
 
 class Sizes(NamedTuple):
@@ -31,100 +78,107 @@ class Union(NamedTuple):
     """
 
     source: Int32[Array, "width rows"]
-    #: Each slot's edge, as replicate * edges + edge.
-    edge: Int32[Array, "width rows"]
     owner: Int32[Array, " rows"]
     #: Each node's first overflow row; the last row, which is empty, if it has none.
     overflow: Int32[Array, " nodes"]
-    #: Each node's replicate; for padding, the last node, which no replicate's number reaches.
-    replicate: Int32[Array, " nodes"]
-    #: Each node's turn as a source within its replicate; very large for padding.
+    #: Each node's group, as the number of its first node; padding is in the last node's.
+    group: Int32[Array, " nodes"]
+    #: Each node's turn as a source within its group; very large for padding.
     turn: Int32[Array, " nodes"]
-    #: Where each replicate's nodes stand; an absent one is the last node.
-    place: Int32[Array, "replicates labels"]
+    mass: Int32[Array, " nodes"]
+    #: The length or weight of each slot's edge; 1 if it is unused.
+    values: Float64[Array, "width rows"] | None
 
 
 def sizes_for(n_nodes: int, n_edges: int, overflow: int | None = None) -> Sizes:
     """A shape that holds this much, from a short list; without `overflow`, any such graph."""
 
     def rounded(count: int) -> int:
-        step = max(1 << count.bit_length() >> 2, 256)
+        step = max(1 << count.bit_length() >> 3, 256)
         return (count // step + 1) * step
 
-    width = 4 if n_edges < 3 * n_nodes else 8
-    return Sizes(
-        rounded(n_nodes), rounded(2 * n_edges // width if overflow is None else overflow), width
-    )
+    width = _width(n_nodes, n_edges)
+    overflow = 2 * n_edges // width if overflow is None else overflow
+    return Sizes(rounded(n_nodes), rounded(overflow), width)
 
 
-def build(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    present: np.ndarray,
-    priority: np.ndarray | None,
-    clustered: bool,
-    sizes: Sizes | None = None,
-) -> Union:
-    """The union, on the host, from masks with the replicates first.
+def _width(n_nodes: int, n_edges: int) -> int:
+    return 4 if n_edges < 3 * n_nodes else 8
 
-    Nodes take their turns by `priority` if given, and else near ones together if `clustered`.
-    """
-    replicate, label = np.nonzero(nodes)
-    which, edge = np.nonzero(present)
-    n_nodes, number = len(label), (np.cumsum(nodes) - 1).reshape(nodes.shape)
-    ends = number[which[:, None], edges[edge] if edges.ndim == 2 else edges[which, edge]]
-    order = np.arange(n_nodes)
-    if priority is not None:
-        order = np.lexsort((priority[replicate, label], replicate))
-    elif clustered and nodes.shape[1] > 64 and len(ends):
-        order = _near_together(ends, n_nodes)
-        order = order[np.argsort(replicate[order], kind="stable")]
-    renumber = np.empty(n_nodes, np.int32)
-    renumber[order] = np.arange(n_nodes)
-    owners = renumber[ends].ravel()
+
+def packed_nodes() -> int:
+    """The size of a union that small replicates share: it stays in cache, or fills a GPU."""
+    return 2**12 if device.on_cpu() else 2**16
+
+
+def packed_sizes(n_nodes: int, n_edges: int, overflow: int | None = None) -> Sizes:
+    """One of four shapes, so that a sweep over rates compiles next to nothing."""
+    room = packed_nodes()
+    width = _width(n_nodes, n_edges) if n_edges < 2 * room else 8
+    return Sizes(room, room if (overflow or 0) >= room // 2 else room // 2, width)
+
+
+def packs(n_nodes: np.ndarray, n_edges: np.ndarray) -> Iterator[slice]:
+    """Runs of replicates of these sizes that fit `packed_sizes`; each fits alone."""
+    upto, first = np.cumsum(np.maximum(n_nodes, (n_edges + 3) // 4)), 0
+    while first < len(upto):
+        stop = int(np.searchsorted(upto, (upto[first - 1] if first else 0) + packed_nodes()))
+        yield slice(first, stop)
+        first = stop
+
+
+def build(flat: Flat, shape: Callable[..., Sizes] = sizes_for) -> tuple[Union, np.ndarray]:
+    """The union, on the host, and where each node of the list stands in it."""
+    n_nodes, n_edges = len(flat.group), len(flat.ends)
+    order = np.lexsort((flat.group,) if flat.priority is None else (flat.priority, flat.group))
+    nodes, place = np.arange(n_nodes, dtype=np.int32), np.empty(n_nodes, np.int32)
+    place[order] = nodes
+    owners = place[flat.ends].ravel()
 
     degree = np.bincount(owners, minlength=n_nodes)
-    width = (sizes or sizes_for(n_nodes + len(nodes), len(ends))).width
+    width = shape(n_nodes, n_edges).width
     extra = np.maximum(degree - 1, 0) // width
-    sizes = sizes or sizes_for(n_nodes + len(nodes), len(ends), int(extra.sum()))
+    sizes = shape(n_nodes, n_edges, int(extra.sum()))
     rows, last = sizes.nodes + sizes.overflow, sizes.nodes - 1
     first_extra = sizes.nodes + np.cumsum(extra) - extra
-    half = np.sort(owners.astype(np.int64) << 32 | np.arange(len(owners))).astype(np.int32)
-    owner = owners[half]
-    chunk, slot = np.divmod(np.arange(len(half)) - (np.cumsum(degree) - degree)[owner], width)
-    row = np.where(chunk == 0, owner, first_extra[owner] + chunk - 1)
+    half = np.sort(owners.astype(np.int64) << 32 | np.arange(2 * n_edges)).astype(np.int32)
+    # A node's first `width` edges fill its own row, and the others run on in its overflow rows.
+    rank = np.arange(2 * n_edges) - (np.cumsum(degree) - degree).repeat(degree)
+    cell = rank + width * np.where(rank < width, owners[half], (first_extra - 1).repeat(degree))
 
-    def filled(shape: tuple[int, ...], fill: int, at: object, values: object) -> np.ndarray:
-        array = np.full(shape, fill, np.int32)
-        array[at] = values  # pyright: ignore[reportArgumentType, reportCallIssue]
+    def filled(length: int, fill: float, values: np.ndarray, at: Any = None) -> np.ndarray:
+        array = np.full(length, fill, np.int32 if isinstance(fill, int) else float)
+        array[slice(len(values)) if at is None else at] = values
         return array
 
-    real, counts = slice(n_nodes), nodes.sum(1)
-    overflow_owner = filled(
-        (sizes.overflow,), last, slice(extra.sum()), np.repeat(np.arange(n_nodes), extra)
-    )
-    return Union._make(
+    def slots(fill: float, values: np.ndarray) -> np.ndarray:
+        return filled(rows * width, fill, values, cell).reshape(rows, width).T
+
+    counts = np.bincount(flat.group)
+    first = (np.cumsum(counts) - counts).repeat(counts)
+    overflow_owner = filled(sizes.overflow, last, nodes.repeat(extra))
+    union = Union._make(
         [
-            filled((width, rows), last, (slot, row), owners[half ^ 1]),
-            filled((width, rows), 0, (slot, row), (which * present.shape[1] + edge)[half >> 1]),
+            slots(last, owners[half ^ 1]),
             np.concatenate([np.arange(sizes.nodes, dtype=np.int32), overflow_owner]),
-            filled((sizes.nodes,), rows - 1, real, np.where(extra > 0, first_extra, rows - 1)),
-            filled((sizes.nodes,), last, real, replicate),
-            filled(
-                (sizes.nodes,),
-                2**30,
-                real,
-                np.arange(n_nodes) - (np.cumsum(counts) - counts)[replicate],
-            ),
-            filled(nodes.shape, last, (replicate, label), renumber),
+            filled(sizes.nodes, rows - 1, np.where(extra > 0, first_extra, rows - 1)),
+            filled(sizes.nodes, last, first),
+            filled(sizes.nodes, 2**30, nodes - first),
+            filled(sizes.nodes, 0, flat.mass[order]),
+            None if flat.values is None else slots(1.0, flat.values[half >> 1]),
         ]
     )
+    return union, place
 
 
-def _near_together(ends: np.ndarray, n_nodes: int) -> np.ndarray:
-    """An order in which neighbours in the list are near in the graph: depth first through a
-    breadth-first forest. It changes only the speed of a search, not its result."""
+def near_together(flat: Flat) -> np.ndarray:
+    """Priorities by which nodes that follow each other are near in the graph.
+
+    The order is depth first through a breadth-first forest. It changes only a search's speed.
+    """
     from scipy.sparse import csgraph, csr_array
+
+    ends, n_nodes = flat.ends, len(flat.group)
 
     def graph(u: np.ndarray, v: np.ndarray) -> csr_array:
         return csr_array(
@@ -136,7 +190,7 @@ def _near_together(ends: np.ndarray, n_nodes: int) -> np.ndarray:
     hubs = by_degree[np.unique(component[by_degree], return_index=True)[1]]
     rooted = np.concatenate([ends, np.column_stack([np.full(len(hubs), n_nodes), hubs])])
     above = csgraph.breadth_first_order(graph(*rooted.T), n_nodes, directed=False)[1][:n_nodes]
-    return csgraph.depth_first_order(graph(above, np.arange(n_nodes)), n_nodes)[0][1:]
+    return np.argsort(csgraph.depth_first_order(graph(above, np.arange(n_nodes)), n_nodes)[0][1:])
 
 
 def over_slots(union: Union, term: Callable[[int], Array], combine: Callable[..., Array]) -> Array:

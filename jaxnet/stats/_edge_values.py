@@ -20,10 +20,14 @@ class EdgeValues:
 
     shared: Any = None
     name: str | None = None
+    #: Whether weights stand for lengths, which are their inverses.
+    inverse: bool = False
 
     def of(self, block: Block) -> Any:
         """None, or an array of shape (edges, 1) or (edges, lanes)."""
-        return self.shared if self.name is None else block.edge_values[self.name]
+        values = self.shared if self.name is None else block.edge_values[self.name]
+        with np.errstate(divide="ignore"):  # Edges that no replicate has may weigh 0.
+            return 1 / values if self.inverse else values
 
 
 def edge_values(batch: Batch, given: Any, argument: str, positive: bool = False) -> EdgeValues:

@@ -1,6 +1,7 @@
 """From a function of one block to a statistic of a graph or a batch."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -8,8 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.slices import lane_slice, width_for
 from jaxnet.core.batch import Batch
+from jaxnet.core.blockwise import with_parent
 from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 
@@ -41,6 +44,22 @@ def from_formula(graphs: Graph | Batch, arrays: dict[str, Any], formula: Callabl
 def per_node(graphs: Graph | Batch, compute: Callable[[Block], Array], uses: Any = ()) -> Array:
     """One value per node, in the order of the labels."""
     return evaluate(graphs, compute, Batch._of(graphs)._parent.n_nodes, uses)
+
+
+def in_narrow_blocks(graphs: Graph | Batch) -> Graph | Batch:
+    """For long work on each lane: blocks that share it among the cores, and few spare lanes."""
+    if isinstance(graphs, Graph) or is_traced(graphs._arrays):
+        return graphs
+    parent, lanes = graphs._parent._skeleton, graphs._blocks[0].lanes
+    width = width_for(lanes, 8 * parent.node_slots)
+    if width == lanes:
+        return graphs
+    blocks, skip = [], graphs._skip
+    with concretely(()):
+        for first in range(skip - skip % width, skip + len(graphs), width):
+            bare = replace(graphs._blocks[first // lanes], parent=None, records=())
+            blocks.append(with_parent(lane_slice(bare, first % lanes // width, width, lanes), parent))
+    return Batch(graphs._parent, tuple(blocks), len(graphs), skip % width)
 
 
 @jax.jit

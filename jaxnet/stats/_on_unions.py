@@ -1,8 +1,9 @@
 """Runs a kernel on the replicates of a batch, a few at a time as one `Union`."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,105 +15,168 @@ from jaxnet._kernels import bits, draws, shapes, union
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.runner import run_in_order
-from jaxnet._kernels.union import Union
+from jaxnet._kernels.union import Flat, Reduced, Sizes, Union
 from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues
 
-#: From a union, a value per slot, and the most nodes that a replicate has, to arrays per node.
-Kernel = Callable[[Union, Array | None, Any], dict[str, Array]]
-
-# Small replicates share a union, up to about this many nodes and edges.
-_CELLS = 2**14
 # Far past the stages of any design, so that a statistic may use a design's key.
 _STAGE = 2**15
 
 
+class Extent(NamedTuple):
+    """The most nodes, and the most mass, in one group of a union."""
+
+    nodes: Any
+    mass: Any
+
+
+#: From a union to arrays per node.
+Kernel = Callable[[Union, Extent], dict[str, Array]]
+
+
+class _Plan(NamedTuple):
+    union: Union
+    extent: Extent
+    #: Per replicate and label, the node whose results it takes, and what it adds to them.
+    place: Any
+    offsets: dict[str, Any]
+
+    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+        found = {name: x[self.place] + self.offsets.get(name, 0) for name, x in results.items()}
+        return self.offsets | found
+
+
 def on_unions(
-    batch: Batch, kernel: Kernel, values: EdgeValues, key: Any = None, clustered: bool = False
+    batch: Batch,
+    kernel: Kernel,
+    values: EdgeValues,
+    key: Any = None,
+    reduce: Callable[[Flat], Reduced] = union.unreduced,
 ) -> dict[str, Any]:
     """The kernel's arrays as (replicates, nodes), and "present". With a key, turns are random."""
     require_x64()
     n_nodes, n_edges = batch._parent.n_nodes, batch._n_candidates
     check_bytes(8 * len(batch) * n_nodes, len(batch))
-    together = min(max(_CELLS // (n_nodes + n_edges + 1), 1), len(batch))
+    fitting = (union.packed_nodes() - 1) // max(n_nodes, (n_edges + 3) // 4, 1)
+    together = min(max(fitting, 1), len(batch))
     if is_traced((batch._arrays, values.shared, key)):
-        return _traced(batch, kernel, values, key, clustered, together)
+        return _traced(batch, kernel, values, key, reduce, together)
+    # Small replicates are packed into unions of one size, as many as their samples allow.
+    packed = len(batch) > fitting >= 4
+    together = 4 * together if packed else together
 
-    def run(task: tuple[int, tuple[Block, int, int]]) -> dict[str, np.ndarray]:
+    def run(task: tuple[int, tuple[Block, int, int]]) -> list[dict[str, np.ndarray]]:
         done, (block, first, stop) = task
         nodes = bits.lanes_flags(block.nodes, first, stop)[:, :n_nodes]
         present = bits.lanes_flags(block.edges, first, stop)[:, :n_edges]
         u, v = (np.asarray(x)[:n_edges] for x in (block.ends.u, block.ends.v))
         edges = np.stack([u, v] if block.ends.shared else [u.T[first:stop], v.T[first:stop]], -1)
-        priority = None
+        per_edge = priority = None
         if key is not None:
             number = int(batch._first) + batch._skip + done
-            priority = np.asarray(_priorities(key, number, len(block.nodes.words), together))[
-                : stop - first
-            ]
-        joined = union.build(nodes, edges, present, priority, clustered)
-        per_slot = values.of(block)
-        if per_slot is not None:
-            own = np.asarray(per_slot)[:n_edges].T
-            per_slot = _per_slot(joined, own[first:stop] if len(own) > 1 else own, np)
-        table, per_slot = jax.device_put((joined._replace(place=None), per_slot))
-        results = kernel(table, per_slot, int(nodes.sum(1).max()))
-        return {name: np.asarray(x)[joined.place] for name, x in results.items()} | {
-            "present": nodes
-        }
+            priority = np.asarray(_priorities(key, number, len(block.nodes.words), together))
+            priority = priority[: stop - first, :n_nodes]
+        if (per_edge := values.of(block)) is not None:
+            per_edge = np.asarray(per_edge)[:n_edges].T
+            per_edge = np.broadcast_to(per_edge, (block.lanes, n_edges))[first:stop]
+
+        def solve(some: slice) -> dict[str, np.ndarray]:
+            own_values, turns = jax.tree.map(lambda x: x[some], (per_edge, priority))
+            ends = edges if edges.ndim == 2 else edges[some]
+            shape = union.packed_sizes if packed else union.sizes_for
+            plan = _plan(nodes[some], ends, present[some], own_values, turns, reduce, shape)
+            results = kernel(jax.device_put(plan.union), plan.extent)
+            return plan.finish(jax.device_get(results)) | {"present": nodes[some]}
+
+        runs = union.packs(nodes.sum(1), present.sum(1)) if packed else [slice(None)]
+        return [solve(some) for some in runs]
 
     spans = list(batch._spans(together))
-    tasks = list(
-        zip(
-            np.cumsum([0] + [stop - first for _, first, stop in spans]).tolist(),
-            spans,
-            strict=False,
-        )
-    )
+    starts = itertools.accumulate((stop - first for _, first, stop in spans), initial=0)
+    tasks = list(zip(starts, spans, strict=False))
     with eval_context():
-        parts = [run(tasks[0])] if len(tasks) == 1 else list(run_in_order(run, tasks))
+        parts = (
+            run(tasks[0])
+            if len(tasks) == 1
+            else [x for done in run_in_order(run, tasks) for x in done]
+        )
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def _plan(
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    present: np.ndarray,
+    values: np.ndarray | None,
+    priority: np.ndarray | None,
+    reduce: Callable[[Flat], Reduced],
+    shape: Callable[..., Sizes],
+) -> _Plan:
+    """The host's share of the work, from arrays with the replicates first."""
+    flat = Flat.of(nodes, edges, present)._replace(
+        values=None if values is None else np.broadcast_to(values, present.shape)[present],
+        priority=None if priority is None else priority[nodes],
+    )
+    flat, stands_at, offsets = reduce(flat)
+    joined, place = union.build(flat, shape)
+    nowhere = len(joined.turn) - 1
+
+    def by_label(per_node: np.ndarray, absent: Any) -> np.ndarray:
+        table = np.full(nodes.shape, absent)
+        table[nodes] = per_node
+        return table
+
+    extent = (np.bincount(flat.group, x).max(initial=0).astype(int) for x in (None, flat.mass))
+    return _Plan(
+        joined,
+        Extent(*extent),
+        by_label(np.append(place, nowhere)[stands_at], nowhere),
+        {name: by_label(x, 0.0) for name, x in offsets.items()},
+    )
+
+
 def _traced(
-    batch: Batch, kernel: Kernel, values: EdgeValues, key: Any, clustered: bool, together: int
+    batch: Batch,
+    kernel: Kernel,
+    values: EdgeValues,
+    key: Any,
+    reduce: Callable[[Flat], Reduced],
+    together: int,
 ) -> dict[str, Array]:
     """The same in a trace, where shapes must hold any sample and the host is called back."""
     n_nodes, n_edges, count = batch._parent.n_nodes, batch._n_candidates, len(batch)
-    sizes = union.sizes_for(together * (n_nodes + 1), together * n_edges)
+    sizes = union.sizes_for(together * n_nodes, together * n_edges)
     edges, nodes = batch.edges, batch.node_mask
-    per_edge = values.shared[:n_edges].T if values.shared is not None else None
-    if values.name is not None:
-        per_edge = batch.edge_attrs[values.name]
-
-    def build(*arrays: Any) -> Union:
-        nodes, edges, present, priority = jax.tree.map(np.asarray, arrays)
-        return union.build(nodes, edges, present, priority, clustered, sizes)
-
-    empty = (
-        np.zeros((together, n_nodes), bool),
-        np.zeros((0, 2), int),
-        np.zeros((together, 0), bool),
-    )
-    layout = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), build(*empty, None))
-
-    def run(group: dict[str, Any]) -> dict[str, Array]:
-        priority = (
-            None if key is None else _priorities(key, group["number"], max(n_nodes, 1), together)
-        )
-        arrays = group["nodes"], group.get("edges", edges), group["present"], priority
-        joined = jax.pure_callback(build, layout, *arrays, vmap_method="sequential")
-        per_slot = (
-            None if per_edge is None else _per_slot(joined, group.get("values", per_edge), jnp)
-        )
-        results = kernel(joined._replace(place=None), per_slot, group["nodes"].sum(1).max())
-        return {name: x[joined.place] for name, x in results.items()}
-
-    groups = -(-count // together)
     arrays: dict[str, Any] = {"nodes": nodes, "present": batch.edge_mask}
     arrays |= {"edges": edges} if edges.ndim == 3 else {}
-    arrays |= {"values": per_edge} if values.name is not None else {}
+    shared = None if values.shared is None else values.of(batch._blocks[0])[:n_edges].T
+    if values.name is not None:
+        arrays["values"] = batch._gather(values.of, n_edges)
+
+    def plan(*arrays: Any) -> _Plan:
+        nodes, edges, present, per_edge, priority = jax.tree.map(np.asarray, arrays)
+        return _plan(nodes, edges, present, per_edge, priority, reduce, lambda *_: sizes)
+
+    no_nodes, no_edges = np.zeros((together, n_nodes), bool), np.zeros((together, 0), bool)
+    no_values = None if shared is None and values.name is None else no_edges.astype(float)
+    example = plan(no_nodes, np.zeros((0, 2), int), no_edges, no_values, None)
+    layout = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), example)
+
+    def run(group: dict[str, Any]) -> dict[str, Array]:
+        planned = jax.pure_callback(
+            plan,
+            layout,
+            group["nodes"],
+            group.get("edges", edges),
+            group["present"],
+            group.get("values", shared),
+            None if key is None else _priorities(key, group["number"], n_nodes, together),
+            vmap_method="sequential",
+        )
+        return planned.finish(kernel(planned.union, planned.extent))
+
+    groups = -(-count // together)
     grouped = {
         name: shapes.padded(x, groups * together).reshape(groups, together, *x.shape[1:])
         for name, x in arrays.items()
@@ -120,13 +184,6 @@ def _traced(
     numbers = batch._first + batch._skip + together * jnp.arange(groups)
     results = lax.map(run, grouped | {"number": numbers})
     return {name: lax.collapse(x, 0, 2)[:count] for name, x in results.items()} | {"present": nodes}
-
-
-def _per_slot(joined: Union, per_edge: Any, xp: Any) -> Any:
-    """Values of shape (1 or replicates, edges) at each slot, and 1 at the unused ones."""
-    flat = xp.concatenate([per_edge.ravel(), xp.ones(1)])
-    used = joined.source < len(joined.turn) - 1
-    return flat[xp.where(used, joined.edge % max(per_edge.size, 1), per_edge.size)]
 
 
 @partial(jax.jit, static_argnames=("n_nodes", "replicates"))

@@ -21,7 +21,7 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 from jaxnet.core.notices import counted, notify
 from jaxnet.stats._edge_values import edge_values
-from jaxnet.stats._evaluate import evaluate, per_node
+from jaxnet.stats._evaluate import evaluate, in_narrow_blocks, per_node
 
 _UNIQUE, _NOT_UNIQUE, _NOT_CONVERGED = range(3)
 
@@ -67,7 +67,7 @@ def pagerank(graphs: Graph | Batch, *, weight: Any = None, damping: float = 0.85
             block.ends, block.edges, values.of(block), block.nodes, float(damping)
         )
 
-    return per_node(graphs, compute, values.shared)
+    return per_node(in_narrow_blocks(graphs), compute, values.shared)
 
 
 def eigenvector(graphs: Graph | Batch, *, weight: Any = None, return_unique: bool = False) -> Any:
@@ -92,7 +92,7 @@ def eigenvector(graphs: Graph | Batch, *, weight: Any = None, return_unique: boo
         found = spectral.leading_eigenvector(block.ends, block.edges, weights, block.nodes)
         return _with_status(block.links, weights, block.nodes, *found)
 
-    both = evaluate(graphs, compute, batch._parent.n_nodes + 1, values.shared)
+    both = evaluate(in_narrow_blocks(graphs), compute, batch._parent.n_nodes + 1, values.shared)
     if is_traced(both):
         vector, status = both[..., 1:], both[..., 0]
     else:

@@ -12,9 +12,11 @@ from jax import Array
 
 from jaxnet._kernels import bits, shapes, spectral
 from jaxnet._kernels import louvain as louvain_kernel
+from jaxnet._kernels.adjacency import lanes_at_once
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end
+from jaxnet._kernels.slices import in_slices
 from jaxnet._kernels.tiles import sum_rows
 from jaxnet.core.arguments import key_words, non_negative, unknown_name
 from jaxnet.core.batch import Batch
@@ -90,14 +92,14 @@ def _modularity(
         total, by_community = strength.sum(0), add_at_end(jnp.zeros_like(strength), codes, strength)
 
         def inside(words: Array, u: Array, v: Array, *weight: Array) -> Array:
-            counts = bits.spread(words[:, 0], edges.lanes) & (at_end(codes, u) == at_end(codes, v))
+            counts = bits.unpack(words, edges.lanes) & (at_end(codes, u) == at_end(codes, v))
             return jnp.where(counts, weight[0] if weight else 1.0, 0)
 
         arrays = (edges.words, ends.u, ends.v) + (() if weight is None else (weight,))
         within = 2 * sum_rows(inside, arrays, len(ends.u), edges.lanes)
         return ratio(within - resolution * ratio((by_community**2).sum(0), total), total)
 
-    return spectral.each_word(one, ends, edges, weight, codes)
+    return in_slices(one, lanes_at_once(ends, edges), ends, edges, weight, codes)
 
 
 def _codes(batch: Batch, partition: Any) -> Any:
@@ -165,7 +167,7 @@ def louvain(
         non_negative(resolution, "resolution"),
     )
     found = on_unions(
-        batch, lambda union, w, _: louvain_kernel.communities(union, w, resolution), values, words
+        batch, lambda union, _: louvain_kernel.communities(union, resolution), values, words
     )
     with concretely(found):
         membership = _numbered(found["community"], found["present"])

@@ -4,7 +4,9 @@ A path's length is its number of edges, or the sum of `length`, or the sum of 1 
 an edge attribute's name or one positive number per edge. All work under `jit` and `vmap`.
 """
 
+import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,16 +14,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import paths
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels import all_pairs, paths, trees
+from jaxnet._kernels.device import is_traced, on_cpu
 from jaxnet._kernels.runner import run_in_order
 from jaxnet._kernels.union import Union
 from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.batch import Batch
+from jaxnet.core.blockwise import join_lanes, map_blocks
 from jaxnet.core.graph import Graph
-from jaxnet.stats._edge_values import edge_values
+from jaxnet.core.layouts import Block
+from jaxnet.stats._edge_values import EdgeValues, edge_values
 from jaxnet.stats._evaluate import from_formula
-from jaxnet.stats._on_unions import on_unions
+from jaxnet.stats._on_unions import Extent, Kernel, on_unions
 
 # One task searches from this many sources, so that a single graph uses every core.
 _SOURCES_PER_TASK = 512
@@ -34,45 +38,68 @@ class Sampled(NamedTuple):
     se: Array
 
 
-def _sums(
+def _lengths(batch: Batch, length: Any, weight: Any) -> EdgeValues:
+    if weight is None:
+        return edge_values(batch, length, "length", positive=True)
+    if length is not None:
+        raise ValueError("Give either length or weight, whose inverse is the length.")
+    return replace(edge_values(batch, weight, "weight", positive=True), inverse=True)
+
+
+def _in_parts(kernel: Callable[..., paths.Sums], limit: int) -> Kernel:
+    """The kernel's sums over the first `limit` turns, shared among the cores."""
+    words = paths.words_for(limit)
+
+    def run(union: Union, extent: Extent) -> paths.Sums:
+        turns = extent.mass if kernel is paths.hop_totals else extent.nodes
+        if is_traced(turns):
+            return kernel(union, 0, jnp.minimum(turns, limit), words)
+        stop = min(int(turns), limit)
+        if stop <= _SOURCES_PER_TASK or not on_cpu():
+            return kernel(union, 0, stop, words)
+
+        def part(first: int) -> paths.Sums:
+            return jax.device_get(kernel(union, first, min(first + _SOURCES_PER_TASK, stop), words))
+
+        parts = run_in_order(part, range(0, stop, _SOURCES_PER_TASK))
+        return functools.reduce(functools.partial(jax.tree.map, np.add), parts)
+
+    return run
+
+
+def _distances(graphs: Graph | Batch, length: Any, weight: Any) -> dict[str, Any]:
+    """Per node, the nodes that it reaches, itself included, and its total distance to them."""
+    batch = Batch._of(graphs)
+    lengths, n_nodes = _lengths(batch, length, weight), batch._parent.n_nodes
+    if n_nodes > all_pairs.MAX_NODES:
+        kernel = paths.hop_totals if length is None and weight is None else paths.distance_totals
+        return on_unions(batch, _in_parts(kernel, n_nodes), lengths, reduce=trees.for_distances)
+
+    def compute(block: Block, _: Any) -> tuple[Array, Array]:
+        return all_pairs.totals(block.ends, block.edges, lengths.of(block), block.nodes, n_nodes)
+
+    parts = map_blocks(compute, batch._blocks, lengths.shared)
+    reached, distance = (
+        join_lanes(x, batch._skip, len(batch), n_nodes) for x in zip(*parts, strict=True)
+    )
+    present = (reached if is_traced(reached) else np.asarray(reached)) > 0
+    return {"reached": reached, "distance": distance, "present": present}
+
+
+def _from_sources(
+    key: Any,
     graphs: Graph | Batch,
+    sources: int,
     kernel: Callable[..., paths.Sums],
     length: Any,
     weight: Any,
-    key: Any = None,
-    sources: int | None = None,
 ) -> dict[str, Any]:
-    if length is not None and weight is not None:
-        raise ValueError("Give either length or weight, whose inverse is the length.")
-    batch = Batch._of(graphs)
-    n_nodes = batch._parent.n_nodes
-    values = edge_values(
-        batch, *((length, "length") if weight is None else (weight, "weight")), positive=True
-    )
-    limit = n_nodes if sources is None else whole_number(sources, "sources", 1)
+    words, batch = key_words(key), Batch._of(graphs)
+    lengths, n_nodes = _lengths(batch, length, weight), batch._parent.n_nodes
+    limit = whole_number(sources, "sources", 1)
     if limit > n_nodes:
         raise ValueError(f"sources={limit:,} is more than the {n_nodes:,} nodes.")
-    if kernel is paths.distance_totals and length is None and weight is None and key is None:
-        kernel = paths.hop_totals
-    words = paths.words_for(limit)
-
-    def run(union: Union, per_slot: Array | None, most_nodes: Any) -> paths.Sums:
-        lengths = per_slot if weight is None or per_slot is None else 1 / per_slot
-        if is_traced(most_nodes):
-            return kernel(union, lengths, 0, jnp.minimum(most_nodes, limit), words)
-        stop = min(most_nodes, limit)
-
-        def part(first: int) -> paths.Sums:
-            return jax.device_get(
-                kernel(union, lengths, first, min(first + _SOURCES_PER_TASK, stop), words)
-            )
-
-        total = part(0) if stop <= _SOURCES_PER_TASK else None
-        for sums in () if total else run_in_order(part, range(0, stop, _SOURCES_PER_TASK)):
-            total = sums if total is None else jax.tree.map(np.add, total, sums)
-        return total or {}
-
-    return on_unions(batch, run, values, key, clustered=kernel is paths.dependencies)
+    return on_unions(batch, _in_parts(kernel, limit), lengths, words)
 
 
 def mean_path_length(graphs: Graph | Batch, *, length: Any = None, weight: Any = None) -> Array:
@@ -84,8 +111,11 @@ def mean_path_length(graphs: Graph | Batch, *, length: Any = None, weight: Any =
     >>> round(float(jn.stats.mean_path_length(jn.karate_club())), 4)
     2.4082
     """
-    sums = _sums(graphs, paths.distance_totals, length, weight)
-    return from_formula(graphs, sums, lambda _, s: s["distance"].sum(1) / s["reached"].sum(1))
+
+    def formula(_: Any, s: dict[str, Any]) -> Any:
+        return s["distance"].sum(1) / (s["reached"].sum(1) - s["present"].sum(1))
+
+    return from_formula(graphs, _distances(graphs, length, weight), formula)
 
 
 def closeness(
@@ -98,12 +128,13 @@ def closeness(
     """
 
     def formula(xp: Any, s: dict[str, Any]) -> Any:
-        inverse = s["reached"] / s["distance"]
+        others = s["reached"] - 1
+        inverse = others / s["distance"]
         if not within_component:
-            inverse = xp.where(s["reached"] > 0, inverse * s["reached"] / (_n_nodes(s) - 1), 0)
+            inverse = xp.where(others > 0, inverse * others / (_n_nodes(s) - 1), 0)
         return xp.where(s["present"], inverse, np.nan)
 
-    return from_formula(graphs, _sums(graphs, paths.distance_totals, length, weight), formula)
+    return from_formula(graphs, _distances(graphs, length, weight), formula)
 
 
 def betweenness(
@@ -125,7 +156,10 @@ def betweenness(
         scale = xp.maximum((_n_nodes(s) - 1) * (_n_nodes(s) - 2), 1) if normalized else 2
         return xp.where(s["present"], s["through"] / scale, np.nan)
 
-    return from_formula(graphs, _sums(graphs, paths.dependencies, length, weight), formula)
+    batch = Batch._of(graphs)
+    kernel = _in_parts(paths.dependencies, batch._parent.n_nodes)
+    sums = on_unions(batch, kernel, _lengths(batch, length, weight), reduce=trees.for_dependencies)
+    return from_formula(graphs, sums, formula)
 
 
 def sampled_mean_path_length(
@@ -141,11 +175,8 @@ def sampled_mean_path_length(
             value, _error(xp, squares / count, count, _n_nodes(s)[:, 0]) * count / reached
         )
 
-    return from_formula(
-        graphs,
-        _sums(graphs, paths.distance_totals, length, weight, key_words(key), sources),
-        formula,
-    )
+    sums = _from_sources(key, graphs, sources, paths.distance_moments, length, weight)
+    return from_formula(graphs, sums, formula)
 
 
 def sampled_closeness(
@@ -165,11 +196,8 @@ def sampled_closeness(
         value = xp.where(s["present"], xp.where(s["reached"] > 0, r * share, 0), np.nan)
         return Sampled(value, _error(xp, spread, count, _n_nodes(s) - 1))
 
-    return from_formula(
-        graphs,
-        _sums(graphs, paths.distance_totals, length, weight, key_words(key), sources),
-        formula,
-    )
+    sums = _from_sources(key, graphs, sources, paths.distance_moments, length, weight)
+    return from_formula(graphs, sums, formula)
 
 
 def sampled_betweenness(
@@ -191,9 +219,8 @@ def sampled_betweenness(
             half * mean, half * _error(xp, s["squares"] / count - mean**2, count, _n_nodes(s))
         )
 
-    return from_formula(
-        graphs, _sums(graphs, paths.dependencies, length, weight, key_words(key), sources), formula
-    )
+    sums = _from_sources(key, graphs, sources, paths.dependencies, length, weight)
+    return from_formula(graphs, sums, formula)
 
 
 def _n_nodes(sums: dict[str, Any]) -> Any:
