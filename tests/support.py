@@ -139,3 +139,20 @@ def weighted_replicates(batch):
     weights = np.broadcast_to(batch.edge_attrs["weight"], present.shape)
     for i, nodes, g in replicates_in_igraph(batch):
         yield i, nodes, g, weights[i][present[i]].tolist()
+
+
+def assert_paths_agree(batch, how=None):
+    arguments = {how: "weight"} if how else {}
+    length, between = (
+        jn.stats.mean_path_length(batch, **arguments),
+        jn.stats.betweenness(batch, **arguments),
+    )
+    close = jn.stats.closeness(batch, within_component=True, **arguments)
+    for i, nodes, g, weights in weighted_replicates(batch):
+        lengths = {None: None, "length": weights, "weight": [1 / w for w in weights]}[how] or None
+        np.testing.assert_allclose(length[i], g.average_path_length(weights=lengths), 1e-10)
+        np.testing.assert_allclose(np.asarray(close)[i, nodes], g.closeness(weights=lengths), 1e-10)
+        np.testing.assert_allclose(
+            np.asarray(between)[i, nodes], g.betweenness(weights=lengths), 1e-9
+        )
+        assert np.isnan(np.asarray(between)[i, ~nodes]).all()

@@ -68,6 +68,14 @@ def test_larger_graphs_and_other_layouts():
     assert_centralities_agree(jn.Batch.from_adjacency(club.to_dense("weight")), "weight")
 
 
+def test_a_slice_of_a_wide_block_is_shared_out_in_order():
+    g = weighted(random_graph(1000, 1500))
+    batch = jn.designs.Induced(0.9).sample(KEY, g, 200)[50:140]
+    ranks = np.asarray(stats.pagerank(batch, weight="weight"))
+    for i, nodes, sample, weights in weighted_replicates(batch):
+        np.testing.assert_allclose(ranks[i, nodes], sample.pagerank(weights=weights), 1e-8)
+
+
 def test_an_eigenvector_that_is_not_unique_says_so():
     with pytest.warns(jn.Notice, match="not unique"):
         vector = stats.eigenvector(jn.Graph.from_edges([(0, 1), (2, 3)]))

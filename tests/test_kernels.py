@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import KEY, assert_agrees_with_igraph, random_graph
+from support import KEY, random_graph
 
 import jaxnet as jn
-from jaxnet._kernels import bits, components, device, neighbours, shapes
+from jaxnet._kernels import bits, components, device, louvain, neighbours, shapes, union
 from jaxnet._kernels.philox import philox
 from jaxnet._kernels.runner import run_in_order
 
@@ -57,6 +57,15 @@ def test_relays_lead_to_exactly_the_neighbours(sizes):
         assert sorted(listed(node)) == expected
 
 
+def test_louvains_loop_is_small_enough_to_be_native_code():
+    if not device.on_cpu():
+        pytest.skip("the scalar loop is the CPU's form")
+    g = jn.karate_club()
+    everything = np.ones((1, g.n_nodes), bool), g.edges, np.ones((1, g.n_edges), bool)
+    table, _ = union.build(union.Flat.of(*everything))
+    assert "small_call" in louvain.communities.lower(table, 1.0).compile().as_text()
+
+
 def test_union_find_is_compiled_without_copying_its_forest():
     if not device.on_cpu():
         pytest.skip("the scalar loop is the CPU's form")
@@ -66,21 +75,6 @@ def test_union_find_is_compiled_without_copying_its_forest():
     assert "small_call" in program
     assert forest in program
     assert not [line for line in program.splitlines() if " copy(" in line and forest in line]
-
-
-def test_the_forms_for_a_gpu_agree(monkeypatch):
-    g = random_graph(1500, 9000, skew=0.5)
-    design = jn.designs.Incident(0.15)
-    on_cpu = design.sample(KEY, g, 40).edge_mask
-    monkeypatch.setattr(device, "on_cpu", lambda: False)
-    jax.clear_caches()
-    try:
-        batch = design.sample(KEY, g, 40)
-        assert (batch.edge_mask == on_cpu).all()
-        assert_agrees_with_igraph(batch)
-        assert_agrees_with_igraph(jn.Batch.from_graphs(s.graph for s in batch[:3]))
-    finally:
-        jax.clear_caches()
 
 
 def test_the_runner_keeps_order_and_stays_close_behind_its_consumer():

@@ -3,7 +3,14 @@
 import jax
 import numpy as np
 import pytest
-from support import KEY, as_numbers, assert_follows, independent_law, random_graph
+from support import (
+    KEY,
+    as_numbers,
+    assert_agrees_with_igraph,
+    assert_follows,
+    independent_law,
+    random_graph,
+)
 
 import jaxnet as jn
 from jaxnet.designs import EdgeNoise, Induced, NodeNoise
@@ -123,3 +130,27 @@ def test_false_nodes_past_the_padding_of_the_graph():
 def test_impossible_requests(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        EdgeNoise(0.2, spurious_share=0.3, by="degree"),
+        EdgeNoise(0.9, spurious_share=0.3),
+        NodeNoise(0.1, 0.02, by="degree"),
+        EdgeNoise(spurious_share=0.3).then(Induced(0.6)),
+    ],
+    ids=repr,
+)
+def test_false_edges_beside_the_tables_of_a_larger_graph(design):
+    g = random_graph(400, 2000, skew=0.8)
+    batch = design.sample(KEY, g, 32)
+    assert_agrees_with_igraph(batch)
+    assert batch[7].graph.n_edges == jn.stats.n_edges(batch)[7]
+
+
+def test_false_edges_on_a_larger_graph_alone_and_under_jit():
+    g, design = random_graph(400, 2000, skew=0.8), EdgeNoise(0.2, 0.005)
+    expected = jn.stats.triangles(design.sample(KEY, g, 32))[9]
+    alone = jax.jit(lambda key, g: jn.stats.triangles(design.sample(key, g, start=9)))(KEY, g)
+    assert alone.tolist() == [expected]

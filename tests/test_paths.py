@@ -6,29 +6,20 @@ import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
-from support import KEY, from_igraph, graphs, random_graph, weighted, weighted_replicates
+from support import (
+    KEY,
+    assert_paths_agree,
+    compilations,
+    from_igraph,
+    graphs,
+    random_graph,
+    weighted,
+)
 
 import jaxnet as jn
 from jaxnet.designs import Incident, Induced
 
 stats = jn.stats
-
-
-def assert_paths_agree(batch, how=None):
-    arguments = {how: "weight"} if how else {}
-    length, between = (
-        stats.mean_path_length(batch, **arguments),
-        stats.betweenness(batch, **arguments),
-    )
-    close = stats.closeness(batch, within_component=True, **arguments)
-    for i, nodes, g, weights in weighted_replicates(batch):
-        lengths = {None: None, "length": weights, "weight": [1 / w for w in weights]}[how] or None
-        np.testing.assert_allclose(length[i], g.average_path_length(weights=lengths), 1e-10)
-        np.testing.assert_allclose(np.asarray(close)[i, nodes], g.closeness(weights=lengths), 1e-10)
-        np.testing.assert_allclose(
-            np.asarray(between)[i, nodes], g.betweenness(weights=lengths), 1e-9
-        )
-        assert np.isnan(np.asarray(between)[i, ~nodes]).all()
 
 
 @pytest.mark.parametrize("how", [None, "length", "weight"])
@@ -45,6 +36,35 @@ def test_samples_of_small_graphs(how, g):
 )
 def test_larger_graphs(g, how):
     assert_paths_agree(Incident(0.9).sample(KEY, weighted(g), 2, start=31), how)
+
+
+@pytest.mark.parametrize("how", [None, "length"])
+@given(graphs())
+def test_hanging_trees_are_folded_exactly(how, g):
+    # Past 127 nodes distances too come from searches of the core.
+    padded = jn.Graph.from_edges(g.edges, nodes=128)
+    assert_paths_agree(Incident(0.6).sample(KEY, weighted(padded), 3), how)
+
+
+def test_a_long_chain_costs_no_search():
+    n_nodes, place = 20_000, np.arange(20_000)
+    g = jn.Graph.from_edges(np.column_stack([place[:-1], place[1:]]))
+    assert stats.betweenness(g).tolist() == (place * (n_nodes - 1 - place)).tolist()
+    assert stats.mean_path_length(g) == pytest.approx((n_nodes + 1) / 3, 1e-12)
+
+
+def test_the_longest_route_that_fits_a_byte():
+    assert stats.mean_path_length(from_igraph(ig.Graph.Ring(127, circular=False))) == 128 / 3
+
+
+def test_many_replicates_are_packed_into_few_shapes():
+    g = weighted(random_graph(130, 500, skew=0.5))
+    assert_paths_agree(Induced(0.9).sample(KEY, g, 150, start=7))
+    batches = [Induced(p).sample(KEY, g, 150) for p in (0.2, 0.4, 0.6, 0.8)]
+    with compilations() as compiled:
+        for batch in batches:
+            stats.betweenness(batch)
+    assert len(compiled) <= 1
 
 
 def test_other_layouts():

@@ -1,7 +1,9 @@
 """The exact size of each lane's largest component."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -9,11 +11,13 @@ from jaxtyping import Int64
 
 from jaxnet._kernels import bits, device
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end, count
+from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end, count, words_at
+from jaxnet._kernels.false_edges import append
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.neighbours import NeighbourTable, reach_from_hub
 from jaxnet._kernels.shapes import WORD
-from jaxnet._kernels.tiles import read, take, write
+from jaxnet._kernels.spreading import named_by
+from jaxnet._kernels.tiles import read, write
 
 # Fewer sweeps than this seldom finish a search.
 _LEAST_SWEEPS = 16
@@ -31,27 +35,58 @@ def largest_by_reach(
 
     `parent_edges` are the same edges as `edges`, in the order that the table knows.
     """
-    (ends, table), lanes, words = shared, edges.lanes, edges.words
+    ends, table = shared
+    return _largest_by_reach(table, parent_edges, degree, n_edges, [(ends, edges)])
+
+
+@jax.jit
+def largest_with_added(
+    ends: Ends, table: NeighbourTable, edges: Bits, added_ends: Ends, added: Bits, degree: Array
+) -> Int64[Array, " lanes"]:
+    """As `largest_by_reach`, where each lane has some edges that the parent lacks."""
+
+    def leap(nodes: Array) -> Array:
+        return named_by(added_ends, added.lanes, nodes, added.words, added.words)
+
+    parts = [(ends, edges), (added_ends, added)]
+    return _largest_by_reach(table, edges, degree, count(ends, edges), parts, leap)
+
+
+def _largest_by_reach(
+    table: NeighbourTable,
+    parent_edges: Bits,
+    degree: Array,
+    n_edges: Array,
+    parts: list[tuple[Ends, Bits]],
+    leap: Callable[[Array], Array] | None = None,
+) -> Array:
+    lanes = parent_edges.lanes
     # Search for no longer than labelling every edge would take: a chain would never finish.
     sweeps = 2 * n_edges.sum() // (table.source.shape[1] * -(-lanes // 512))
 
-    def search() -> tuple[Array, Array]:
-        reached = reach_from_hub(table, parent_edges, degree, sweeps)
-        rest = words & ~take(reached, ends.u)
-        size = bits.count(Bits(reached, lanes))
+    def search() -> tuple[Array, list[Bits]]:
+        reached = Bits(reach_from_hub(table, parent_edges, degree, sweeps, leap), lanes)
+        rests = [edges - Bits(words_at(reached, ends.u), lanes) for ends, edges in parts]
+        size = bits.count(reached)
         # A component with k edges has at most k + 1 nodes.
-        in_doubt = count(ends, Bits(rest, lanes)) >= size
-        return size, rest & bits.pack(in_doubt)[None]
+        left = sum(count(ends, rest) for (ends, _), rest in zip(parts, rests, strict=True))
+        return size, [rest & Bits(bits.pack(left >= size)[None], lanes) for rest in rests]
 
-    size, rest = lax.cond(
-        sweeps >= _LEAST_SWEEPS, search, lambda: (jnp.zeros(lanes, np.int64), words)
+    def label(rests: list[Bits]) -> Array:
+        if len(parts) == 1:
+            return largest(parts[0][0], rests[0])
+        (ends, _), (added, _) = parts
+        rows, (u, v) = len(ends.u), (x.reshape(len(x), -1) for x in (added.u, added.v))
+        words = jnp.concatenate([rest.words for rest in rests])
+        return largest(append(ends, u, v, rows, len(words)), Bits(words, lanes))
+
+    size, rests = lax.cond(
+        sweeps >= _LEAST_SWEEPS,
+        search,
+        lambda: (jnp.zeros(lanes, np.int64), [edges for _, edges in parts]),
     )
-    in_rest = lax.cond(
-        (rest != 0).any(),
-        lambda: largest(ends, Bits(rest, lanes)),
-        lambda: jnp.ones(lanes, np.int64),
-    )
-    return jnp.maximum(size, in_rest)
+    any_left = jnp.stack([(rest.words != 0).any() for rest in rests]).any()
+    return jnp.maximum(size, lax.cond(any_left, label, lambda _: jnp.ones(lanes, np.int64), rests))
 
 
 @lanewise

@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from jaxtyping import Float64, Int32, Int64, UInt
 
+from jaxnet._kernels import device
 from jaxnet._kernels.bits import Bits, by_word, count_rows, pack, spread, unpack
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.tiles import add_at, fold_tiles, sum_rows, take, tile_rows, to_front
@@ -90,13 +91,19 @@ def tally(ends: Ends, lanes: int, at_u: Array, at_v: Array) -> UInt[Array, "node
     """Per node, the edges marked at its own end, in 16 bits where they suffice."""
     dtype = np.uint16 if ends.node_slots <= 2**16 else np.uint32
 
+    # A GPU has no atomic sum of 16 bits, so there two lanes share a cell, or each takes a whole.
+    cell = dtype if device.on_cpu() else np.uint32
+    paired = cell != dtype and ends.shared and lanes > 1
+
     def step(totals: Array, u: Array, v: Array, *marks: Array) -> Array:
-        ones = [unpack(words, lanes, dtype) for words in marks]
+        ones = [unpack(words, lanes, cell) for words in marks]
+        ones = [x[:, 0::2] | x[:, 1::2] << 16 for x in ones] if paired else ones
         return add_at_end(add_at_end(totals, u, ones[0]), v, ones[-1])
 
     arrays = (ends.u, ends.v, at_u) if at_u is at_v else (ends.u, ends.v, at_u, at_v)
-    zeros = jnp.zeros((ends.node_slots, lanes), dtype)
-    return fold_tiles(step, zeros, arrays, ends.count, tile_rows(len(ends.u), lanes))
+    zeros = jnp.zeros((ends.node_slots, lanes // 2 if paired else lanes), cell)
+    totals = fold_tiles(step, zeros, arrays, ends.count, tile_rows(len(ends.u), lanes))
+    return totals.view(dtype) if paired else totals.astype(dtype)
 
 
 @lanewise

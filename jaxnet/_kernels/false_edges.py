@@ -12,12 +12,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxnet._kernels import bits, draws
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_sums import Ends
-from jaxnet._kernels.tiles import take
+from jaxnet._kernels.shapes import WORD
+from jaxnet._kernels.sorted_lists import SortedLists
+from jaxnet._kernels.tiles import take, to_front
 
 _NO_PAIR = np.iinfo(np.int64).max
 
@@ -35,8 +38,8 @@ def capacity_for(arrivals: float) -> int:
 @partial(jax.jit, static_argnames="capacity")
 def draw(
     source: Source,
-    ends: Ends,
     edges: Bits,
+    candidates: Ends | SortedLists,
     weights: tuple[Array, Array],
     arrivals: Array,
     groups: tuple[Array | None, Array | None],
@@ -60,12 +63,16 @@ def draw(
 
     keys = jnp.sort(jnp.where(valid, _key(u, v), _NO_PAIR), axis=0)
     repeated = jnp.concatenate([jnp.zeros((1, lanes), bool), keys[1:] == keys[:-1]])
-    keys = jnp.where(repeated | (keys == _NO_PAIR) | _is_edge(ends, edges, keys), 0, keys)
+    keys = jnp.where(repeated | (keys == _NO_PAIR), 0, keys)
+    keys = jnp.where(_is_edge(candidates, edges, keys), 0, keys)
     return (keys >> 32).astype(np.int32), keys.astype(np.int32), arrived[-1]
 
 
 def _by_weight(weight: Array, uniform: Array) -> Array:
     def one_lane(weight: Array, uniform: Array) -> Array:
+        if weight.dtype == bool:
+            nodes, count = to_front(weight)
+            return take(nodes, (uniform * count).astype(np.int32))
         upto = jnp.cumsum(weight, dtype=np.int32)
         node = jnp.searchsorted(upto, (uniform * upto[-1]).astype(np.int32), side="right")
         return jnp.minimum(node, len(weight) - 1)
@@ -77,33 +84,39 @@ def _key(u: Array, v: Array) -> Array:
     return jnp.minimum(u, v).astype(np.int64) << 32 | jnp.maximum(u, v)
 
 
-def _is_edge(ends: Ends, edges: Bits, keys: Array) -> Array:
+def _is_edge(candidates: Ends | SortedLists, edges: Bits, keys: Array) -> Array:
+    if isinstance(candidates, SortedLists):
+        found, slot = candidates.find((keys >> 32).astype(np.int32), keys.astype(np.int32))
+        lane, edge = np.arange(edges.lanes, dtype=np.uint32)[None], take(candidates.edge, slot)  # pyright: ignore
+        return found & (edges.words[edge, lane // WORD] >> lane % WORD & 1 == 1)
     present = bits.unpack(edges.words, edges.lanes)
-    if ends.shared and edges.lanes > 1:  # Shared candidates are distinct, and are sorted once.
-        order = jnp.argsort(_key(ends.u, ends.v))
-        known = take(_key(ends.u, ends.v), order)
-        place = jnp.minimum(jnp.searchsorted(known, keys), len(known) - 1)
-        return (take(known, place) == keys) & jnp.take_along_axis(present, take(order, place), 0)
-    known = jnp.sort(jnp.where(present, _key(ends.u, ends.v).reshape(present.shape), 0), axis=0)
+    known = _key(candidates.u, candidates.v).reshape(len(present), -1)
+    known = jnp.sort(jnp.where(present, known, 0), axis=0)
     place = jnp.minimum(jax.vmap(jnp.searchsorted, 1, 1)(known, keys), len(known) - 1)
     return jnp.take_along_axis(known, place, 0) == keys
 
 
 @partial(jax.jit, static_argnames=("count", "slots"))
-def append(
-    ends: Ends, edges: Bits, u: Array, v: Array, count: int, slots: int
-) -> tuple[Ends, Bits]:
-    """The first `count` candidates, followed by each lane's new edges."""
+def appended(old: Array, new: Array, count: int, slots: int) -> Array:
+    """The first `count` old rows, which the columns may share, followed by the new rows."""
+    old = old[:count].reshape(count, -1) if count else new[:0]
+    rows = jnp.concatenate([jnp.broadcast_to(old, (count, new.shape[1])), new])
+    return jnp.pad(rows, ((0, slots - len(rows)), (0, 0)))
 
-    def joined(old: Array, new: Array) -> Array:
-        old = jnp.broadcast_to(
-            old[:count].reshape(count, -1) if count else new[:0], (count, new.shape[1])
-        )
-        return jnp.pad(jnp.concatenate([old, new]), ((0, slots - count - len(new)), (0, 0)))
 
-    words = joined(edges.words, bits.pack(u != v))
-    total = np.int32(count + len(u))
-    u, v = joined(ends.u, u), joined(ends.v, v)
-    if edges.lanes == 1:
-        u, v = u[:, 0], v[:, 0]
-    return Ends(u, v, total, ends.node_slots), Bits(words, edges.lanes)
+def own_ends(u: Array, v: Array, count: ArrayLike, node_slots: int) -> Ends:
+    """Ends from arrays with a column for each lane; a single lane's are shared."""
+    return Ends(*((u[:, 0], v[:, 0]) if u.shape[1] == 1 else (u, v)), count, node_slots)
+
+
+def append(ends: Ends, u: Array, v: Array, count: int, slots: int) -> Ends:
+    """The first `count` candidates, followed by each lane's new ones."""
+    joined = appended(ends.u, u, count, slots), appended(ends.v, v, count, slots)
+    return own_ends(*joined, np.int32(count + len(u)), ends.node_slots)
+
+
+@partial(jax.jit, static_argnames=("count", "slots", "room"))
+def split(edges: Bits, count: int, slots: int, room: int) -> tuple[Bits, Bits]:
+    """The first `count` rows, padded to `slots`, and the `room` rows after them."""
+    first = jnp.pad(edges.words[:count], ((0, slots - count), (0, 0)))
+    return Bits(first, edges.lanes), Bits(edges.words[count : count + room], edges.lanes)

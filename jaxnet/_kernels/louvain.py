@@ -29,7 +29,9 @@ def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
 
     def level(state: tuple[Array, ...]) -> tuple[Array, ...]:
         _, member, tail, head, weight, strength = state
-        tail, head, weight = _merge_parallel(tail, head, jnp.where(tail == head, 0, weight), n_nodes)
+        tail, head, weight = _merge_parallel(
+            tail, head, jnp.where(tail == head, 0, weight), n_nodes
+        )
         if device.on_cpu():
             joined = _move_in_turn(tail, head, weight, strength, price)
         else:
@@ -53,9 +55,7 @@ def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
 def _merge_parallel(tail: Array, head: Array, weight: Array, n_nodes: int) -> tuple[Array, ...]:
     """Half-edges sorted by tail, with parallel ones summed."""
     nothing, places = n_nodes**2 - 1, jnp.arange(len(tail))
-    pair = jnp.where(
-        weight > 0, tail.astype(np.int64) * n_nodes + head, nothing
-    )
+    pair = jnp.where(weight > 0, tail.astype(np.int64) * n_nodes + head, nothing)
     if n_nodes**2 * len(tail) < 2**63:  # One array sorts several times faster than two.
         pair, order = jnp.divmod(jnp.sort(pair * len(tail) + places), len(tail))
     else:
@@ -80,7 +80,10 @@ def _move_together(
     def sweep(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         number, community, _ = state
         node, other, link = _merge_parallel(tail, take(community, head), weight, n_nodes)
-        mass, at_home = add_at(jnp.zeros(n_nodes), community, strength), other == take(community, node)
+        mass, at_home = (
+            add_at(jnp.zeros(n_nodes), community, strength),
+            other == take(community, node),
+        )
         # Rows that say nothing are dropped, or a GPU's threads would queue at the last node.
         row = jnp.where(link > 0, node, n_nodes)
         staying = jnp.zeros(n_nodes).at[jnp.where(at_home, row, n_nodes)].set(link, mode="drop")
@@ -107,7 +110,9 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
     edges are read, so the best so far is the best of all at the end.
     """
     n_nodes, n_edges = len(strength), len(head)
-    starts = jnp.cumsum(add_at(jnp.zeros(n_nodes + 1, np.int32), tail + 1, weight > 0), dtype=np.int32)
+    starts = jnp.cumsum(
+        add_at(jnp.zeros(n_nodes + 1, np.int32), tail + 1, weight > 0), dtype=np.int32
+    )
     nodes, linked = jnp.arange(n_nodes, dtype=np.int32), jnp.diff(starts) > 0
     # The steps of one round: each linked node's edges, and then the node itself at no weight.
     ends = jnp.where(linked, starts[1:] + jnp.cumsum(linked, dtype=np.int32) - 1, n_edges + n_nodes)
@@ -122,7 +127,12 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
 
     # Per community: its strength, its weight to the node being visited, and that visit's number.
     def step(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        community, cells, (at, quiet, other, own, best), (visit, mass, link, best_mass, best_gain) = state
+        (
+            community,
+            cells,
+            (at, quiet, other, own, best),
+            (visit, mass, link, best_mass, best_gain),
+        ) = state
         node, k, settle = read(node_at, at), read(strength_at, at), read(weight_at, at) == 0
         gain = link - read(cost_at, at) * (mass - settle * k)
         moves = settle & (best_gain > gain + _LEAST_GAIN * k)
@@ -138,7 +148,12 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
         return before_step(community, cells, at, jnp.where(moves, 0, quiet + 1), visit, leader)
 
     def before_step(
-        community: Array, cells: Array, at: Array, quiet: Array, visit: Array, leader: tuple[Array, ...]
+        community: Array,
+        cells: Array,
+        at: Array,
+        quiet: Array,
+        visit: Array,
+        leader: tuple[Array, ...],
     ) -> tuple[Array, Array, Array, Array]:
         """The state, with what the step will need: the community that it meets, and the node's."""
         other, own = (read(community, read(x, at)) for x in (seen_at, node_at))

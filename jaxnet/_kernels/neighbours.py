@@ -5,6 +5,7 @@ further relays. One gather of one shape then serves hubs and leaves alike.
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from jax import Array, lax
 from jaxtyping import Int32
 
 from jaxnet._kernels.bits import FULL, Bits, pack
+from jaxnet._kernels.shapes import padded
 from jaxnet._kernels.tiles import stored, take
 
 WIDTH = 8
@@ -100,11 +102,17 @@ def one_step(table: NeighbourTable, is_open: Array, nodes: Array) -> Array:
     return _pull(table, is_open, lax.fori_loop(0, table.depth, relay, words), slice(n_nodes))
 
 
-def reach_from_hub(table: NeighbourTable, edges: Bits, degree: Array, sweeps: Array) -> Array:
+def reach_from_hub(
+    table: NeighbourTable,
+    edges: Bits,
+    degree: Array,
+    sweeps: Array,
+    leap: Callable[[Array], Array] | None = None,
+) -> Array:
     """Words that mark the component of each lane's best-connected hub.
 
     A lane whose search has not ended after `sweeps` sweeps is left empty. Order does not matter
-    here, so relays are swept like nodes.
+    here, so relays are swept like nodes. `leap` gives the nodes that other edges lead to.
     """
     is_open = open_slots(table, edges)
 
@@ -120,6 +128,8 @@ def reach_from_hub(table: NeighbourTable, edges: Bits, degree: Array, sweeps: Ar
         done, before, _ = state
         middle = spread(before)
         after = spread(middle)
+        if leap is not None:
+            after |= padded(leap(stored(after[: len(degree)])), len(after))
         return done + 2, after, lax.reduce_or(after ^ middle, (0,))
 
     _, reached, growing = lax.while_loop(

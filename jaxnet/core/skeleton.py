@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.core import eval_context
 
-from jaxnet._kernels import bits, neighbours, shapes, triangle_list
+from jaxnet._kernels import bits, neighbours, shapes, sorted_lists, triangle_list
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import require_x64
 from jaxnet._kernels.edge_sums import Ends
@@ -17,7 +17,7 @@ from jaxnet.core.graph_data import GraphData
 
 Table = TypeVar("Table")
 
-_TABLES = ("ends", "neighbours", "triangles", "pair_groups")
+_TABLES = ("ends", "neighbours", "sorted_lists", "triangles", "pair_groups")
 
 
 @jax.tree_util.register_pytree_node_class
@@ -66,6 +66,12 @@ class Skeleton:
         """Each node's neighbours."""
         slots = self.node_slots, self.edge_slots
         return self._table("neighbours", lambda: neighbours.build(self._data.edges, *slots))
+
+    @property
+    def sorted_lists(self) -> sorted_lists.SortedLists:
+        """Each node's neighbours in order."""
+        slots = self.node_slots, self.edge_slots
+        return self._table("sorted_lists", lambda: sorted_lists.build(self._data.edges, *slots))
 
     @property
     def triangles(self) -> triangle_list.TriangleList | None:

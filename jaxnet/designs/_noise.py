@@ -58,7 +58,8 @@ class Noise(Design):
                     "the most false edges that a replicate may draw."
                 )
             room = false_edges.capacity_for(float(np.asarray(arrivals).max()))
-            room = 1 << (room - 1).bit_length() if room < 1024 else -(-room // 1024) * 1024
+            step = max(1 << room.bit_length() >> 4, 256 if room > 128 else 64)
+            room = -(-room // step) * step
         if room > MAX_FALSE_EDGES:
             raise ValueError(
                 f"spurious would draw about {room:,} false edges in each replicate, past the limit "
@@ -77,8 +78,9 @@ class Noise(Design):
     ) -> tuple[Block, dict[str, Any]]:
         """`seen` with false edges, none of which is an edge of `truth`."""
         groups = truth.parent.pair_groups
+        candidates = truth.parent.sorted_lists if truth.is_subgraph else truth.ends
         u, v, full = false_edges.draw(
-            source, truth.ends, truth.edges, weights, arrivals, groups, room
+            source, truth.edges, candidates, weights, arrivals, groups, room
         )
         return seen.with_edges(u, v), {"exhausted": full}
 

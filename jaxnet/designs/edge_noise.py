@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import draws, false_edges
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.tiles import take
 from jaxnet.core.arguments import non_negative, one_probability
@@ -90,7 +90,8 @@ class EdgeNoise(Noise):
 
         def most_arrivals() -> Any:
             if self.spurious_share is None and not is_traced(self.spurious):
-                return -np.log1p(-min(self.spurious, 1 - 2.0**-53)) * batch._parent.n_nodes**2 / 2
+                with concretely(()):  # No replicate has more nodes than the parent.
+                    return _arrivals(self.spurious, None, batch._parent.n_nodes, 0, 0)
             return batch._gather(self._arrivals, uses=self)
 
         kept = self._kept(batch, degree_products) if self._loses_edges else None

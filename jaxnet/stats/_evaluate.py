@@ -58,7 +58,9 @@ def in_narrow_blocks(graphs: Graph | Batch) -> Graph | Batch:
     with concretely(()):
         for first in range(skip - skip % width, skip + len(graphs), width):
             bare = replace(graphs._blocks[first // lanes], parent=None, records=())
-            blocks.append(with_parent(lane_slice(bare, first % lanes // width, width, lanes), parent))
+            blocks.append(
+                with_parent(lane_slice(bare, first % lanes // width, width, lanes), parent)
+            )
     return Batch(graphs._parent, tuple(blocks), len(graphs), skip % width)
 
 

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import all_pairs, paths, trees
-from jaxnet._kernels.device import is_traced, on_cpu
+from jaxnet._kernels import all_pairs, device, paths, trees
+from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.runner import run_in_order
 from jaxnet._kernels.union import Union
 from jaxnet.core.arguments import key_words, whole_number
@@ -55,7 +55,7 @@ def _in_parts(kernel: Callable[..., paths.Sums], limit: int) -> Kernel:
         if is_traced(turns):
             return kernel(union, 0, jnp.minimum(turns, limit), words)
         stop = min(int(turns), limit)
-        if stop <= _SOURCES_PER_TASK or not on_cpu():
+        if stop <= _SOURCES_PER_TASK or not device.on_cpu():
             return kernel(union, 0, stop, words)
 
         def part(first: int) -> paths.Sums:
