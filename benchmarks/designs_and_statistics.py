@@ -1,6 +1,9 @@
 """Race the other designs, the paths, the centralities and Louvain against igraph loops."""
 
+import importlib.util
 import math
+import subprocess
+import sys
 import warnings
 from functools import partial
 
@@ -116,7 +119,8 @@ def race_statistics(name, p):
 
     g, stats = harness.network(name), jn.stats
     whole, design, grid = ig.Graph(g.n_nodes, g.edges), jn.designs.Induced(p), name == "power grid"
-    small, row = g.n_nodes < 100, {}
+    small, row = g.n_nodes < 1000, {}
+    whole.es["length"] = lengths = np.random.default_rng(0).uniform(0.2, 1, g.n_edges)
 
     def unit(vector):
         return np.array(vector) / np.linalg.norm(vector)
@@ -136,6 +140,18 @@ def race_statistics(name, p):
             2 if grid else 10,
         ),
         "betweenness": (stats.betweenness, ig.Graph.betweenness, 1, 1 if grid else 3),
+        "mean length, weighted": (
+            partial(stats.mean_path_length, length=lengths),
+            partial(ig.Graph.average_path_length, weights="length"),
+            3,
+            None,
+        ),
+        "betweenness, weighted": (
+            partial(stats.betweenness, length=lengths),
+            partial(ig.Graph.betweenness, weights="length"),
+            1,
+            None,
+        ),
         "pagerank": (stats.pagerank, ig.Graph.pagerank, 256, 3),
         "eigenvector": (stats.eigenvector, lambda s: unit(s.eigenvector_centrality()), 256, 3),
         "louvain": (
@@ -147,7 +163,10 @@ def race_statistics(name, p):
     }
     warnings.simplefilter("ignore", RuntimeWarning)  # igraph warns of each disconnected graph.
     for statistic, (function, peer, replicates, target) in races.items():
-        replicates = 2048 if small else replicates
+        if "weighted" in statistic and g.n_nodes > 5000:  # igraph would take minutes.
+            row[statistic] = "-"
+            continue
+        replicates = 2048 if g.n_nodes < 200 else 256 if small else replicates
 
         def run(_, function=function, replicates=replicates):
             return np.asarray(function(design.sample(0, g, replicates)))
@@ -188,10 +207,97 @@ def race_statistics(name, p):
     return row | {"peak GB": f"{peak_gb():.2f}"}
 
 
+def race_little_ball_of_fur():
+    """Samples of 30% of HuRI's largest component, and their edge counts, on its faster backend."""
+    import littleballoffur as fur
+    import networkit as nk
+    import networkx as nx
+
+    import jaxnet as jn
+
+    whole = harness.network("HuRI").to_networkx()
+    whole = whole.subgraph(max(nx.connected_components(whole), key=len))
+    whole, d = nx.convert_node_labels_to_integers(whole), jn.designs
+    g, size = jn.Graph.from_networkx(whole), round(0.3 * len(whole))
+    backends = (
+        (whole, nx.Graph.number_of_edges),
+        (nk.nxadapter.nx2nk(whole), nk.Graph.numberOfEdges),
+    )
+    pairs = {
+        "RandomNode": d.Induced(size=size),
+        "RandomEdge": d.Incident(size=size),
+        "SnowBall": d.Snowball(size=size, contacts=50),
+        "RandomWalk": d.RandomWalk(size=size, induced=True),
+        "MetropolisHastingsRandomWalk": d.RandomWalk(size=size, induced=True, method="metropolis"),
+        "RandomWalkWithRestart": d.RandomWalk(size=size, induced=True, restart=0.1),
+    }
+    row = {}
+    for name, design in pairs.items():
+        run = partial(jn.study, graph=g, designs=design, statistics="n_edges", replicates=1024)
+        edges, times = run(0).values["n_edges"][0], []
+        for graph, count in backends:
+            sampler = partial(getattr(fur, f"{name}Sampler"), size)
+            counts, spent = timed(
+                lambda s=sampler, x=graph, c=count: [c(s(seed=i).sample(x)) for i in range(10)]
+            )
+            assert abs(np.mean(counts) / edges.mean() - 1) < 0.1, (name, counts, edges.mean())
+            times.append(spent.per(10))
+        row[name] = cell(median_time(run, 3).per(1024), min(times), None)
+    return row
+
+
+def interfaces():
+    """The first call, then the time per replicate, on samples of the power grid."""
+    import jax
+
+    import jaxnet as jn
+
+    g, stats, some = harness.network("power grid").prepare(), jn.stats, jn.designs.Induced(0.8)
+    works = {
+        "walk": (designs(g.n_nodes)["walk"], stats.n_edges, 1024),
+        "false edges": (jn.designs.EdgeNoise(0.2, 5e-5), stats.transitivity, 1024),
+        "mean path length": (some, stats.mean_path_length, 16),
+        "betweenness": (some, stats.betweenness, 4),
+        "pagerank": (some, stats.pagerank, 256),
+        "louvain": (some, lambda batch: stats.louvain(0, batch).modularity, 32),
+    }
+    row = {}
+    for name, (design, statistic, replicates) in works.items():
+
+        def measure(key, g, design=design, statistic=statistic, replicates=replicates):
+            return statistic(design.sample(key, g, replicates))
+
+        cells, answers = [], []
+        for door, function in {"call": measure, "jit": jax.jit(measure)}.items():
+
+            def run(seed, function=function):
+                return np.asarray(function(jax.random.key(seed), g))
+
+            answer, first = timed(partial(run, 0))
+            warm = median_time(run, 3).per(replicates)
+            answers.append(answer)
+            cells.append(f"{door} {first.wall:.1f} s, then {seconds(warm)}")
+        np.testing.assert_allclose(*answers, 1e-9, err_msg=name)
+        row[name] = "; ".join(cells)
+    path = harness.data_path("power grid")
+    for options in ("--design random-walk", "--rank betweenness --rates 0.5,0.8 --replicates 50"):
+        command = [sys.executable, "-m", "jaxnet", "study", path, *options.split()]
+        spent = timed(partial(subprocess.run, command, check=True, capture_output=True))[1]
+        row[f"`jaxnet study {options}`"] = seconds(spent)
+    return row
+
+
 CASES = {
     **{f"designs, {name}": partial(race_designs, name) for name in NETWORKS},
     **{f"statistics, {name}, p = 0.8": partial(race_statistics, name, 0.8) for name in NETWORKS},
+    **{
+        f"statistics, {name}, p = 0.8 (not tuned on)": partial(race_statistics, name, 0.8)
+        for name in ("football", "facebook")
+    },
+    "interfaces, power grid": interfaces,
 }
+if importlib.util.find_spec("littleballoffur"):
+    CASES["Little Ball of Fur, HuRI"] = race_little_ball_of_fur
 
 if __name__ == "__main__":
     harness.main(__doc__, CASES)

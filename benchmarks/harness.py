@@ -20,6 +20,7 @@ FILES = {
     "power grid": "power.gml.gz",
     "facebook": "facebook_combined.txt.gz",
     "git_edges": "git_edges.csv.gz",
+    "football": "football.gml",
     "Enron": "email-Enron.txt.gz",
     "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
 }
