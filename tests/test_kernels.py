@@ -63,7 +63,7 @@ def test_louvains_loop_is_small_enough_to_be_native_code():
     g = jn.karate_club()
     everything = np.ones((1, g.n_nodes), bool), g.edges, np.ones((1, g.n_edges), bool)
     table, _ = union.build(union.Flat.of(*everything))
-    assert "small_call" in louvain.communities.lower(table, 1.0).compile().as_text()
+    assert "small_call" in jax.jit(louvain.communities).lower(table, 1.0).compile().as_text()
 
 
 def test_union_find_is_compiled_without_copying_its_forest():

@@ -1,6 +1,5 @@
 """The triangles that each lane's own edges add to its sample of the parent."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -14,7 +13,7 @@ from jaxnet._kernels.sorted_lists import SortedLists
 from jaxnet._kernels.tiles import take
 
 
-@jax.jit
+@device.one_core_jit()
 def per_node(
     parent: SortedLists, kept: Bits, ends: Ends, added: Bits
 ) -> Int64[Array, "nodes lanes"]:

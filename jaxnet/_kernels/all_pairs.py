@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels import bits
+from jaxnet._kernels import bits, device
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.slices import in_slices, width_for
@@ -24,7 +24,7 @@ def totals(
     return _totals(ends, edges, lengths, nodes, n_nodes, max(-(-n_nodes // 8) * 8, 16))
 
 
-@jax.jit(static_argnames="size")
+@device.one_core_jit("size")
 def _totals(
     ends: Ends, edges: Bits, lengths: Array | None, nodes: Bits, n_nodes: Array, size: int
 ) -> tuple[Array, Array]:

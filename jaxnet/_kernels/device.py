@@ -1,6 +1,8 @@
 """What the kernels need to know about the machine and about tracing."""
 
+import functools
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -28,6 +30,30 @@ def is_traced(tree: Any) -> bool:
 def concretely(inputs: Any) -> AbstractContextManager[Any]:
     """A context in which work on concrete inputs stays concrete, even in a caller's trace."""
     return nullcontext() if is_traced(inputs) else eval_context()
+
+
+def one_core_jit(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`jax.jit` for a kernel of many short steps, several calls of which run side by side.
+
+    XLA would hand such steps from core to core, at up to twice their cost. Inside a caller's trace
+    the choice is the caller's.
+    """
+
+    def decorate(kernel: Callable[..., Any]) -> Callable[..., Any]:
+        nested = jax.jit(kernel, static_argnames=static)
+        options = {"xla_cpu_multi_thread_eigen": False}
+        alone = jax.jit(kernel, static_argnames=static, compiler_options=options)
+
+        @functools.wraps(kernel)
+        def call(*args: Any) -> Any:
+            if is_traced(args):
+                return nested(*args)
+            with eval_context():
+                return alone(*args)
+
+        return call
+
+    return decorate
 
 
 def require_x64() -> None:

@@ -1,6 +1,5 @@
 """The Louvain method (Blondel et al. 2008) on every replicate of a `Union`."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -15,7 +14,7 @@ _LEAST_GAIN = 1e-9
 _MOST_SWEEPS = 100
 
 
-@jax.jit
+@device.one_core_jit()
 def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
     """Each node's community, as the turn of a node in it. Nodes are visited by their turns."""
     n_nodes, weights = len(union.turn), union.values
@@ -28,43 +27,49 @@ def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
     nodes = jnp.arange(n_nodes, dtype=np.int32)
 
     def level(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        _, member, tail, head, weight, strength = state
-        tail, head, weight = _merge_parallel(
-            tail, head, jnp.where(tail == head, 0, weight), n_nodes
-        )
+        _, member, strength, tail, head, weight = state
+        tail, head, weight = _merge_parallel(tail, head, weight, n_nodes)
         if device.on_cpu():
-            joined = _move_in_turn(tail, head, weight, strength, price)
+            joined = _move_in_turn(tail, head, weight, strength, price, union.group)
         else:
             joined = _move_together(tail, head, weight, strength, price, union.turn)
-        strength = add_at(jnp.zeros(n_nodes), joined, strength)
-        return (
-            (joined != nodes).any(),
-            take(joined, member),
+        strength, tail, head = (
+            add_at(jnp.zeros(n_nodes), joined, strength),
             take(joined, tail),
             take(joined, head),
-            weight,
-            strength,
         )
+        weight = jnp.where(tail == head, 0, weight)
+        return (joined != nodes).any(), take(joined, member), strength, tail, head, weight
 
-    member = lax.while_loop(
-        lambda s: s[0], level, (jnp.bool_(True), nodes, tail, head, weight, strength)
-    )[1]
+    # Levels work on all the slots only until their edges fit a quarter of them.
+    few = len(tail) // 4
+    state = jnp.bool_(True), nodes, strength, tail, head, weight
+    state = lax.while_loop(lambda s: s[0] & ((s[-1] > 0).sum() >= few), level, state)
+    rows, count = to_front(state[-1] > 0, few)
+    tail, head, weight = (jnp.where(jnp.arange(few) < count, take(x, rows), 0) for x in state[3:])
+    member = lax.while_loop(lambda s: s[0], level, (*state[:3], tail, head, weight))[1]
     return {"community": take(union.turn, member).astype(float)}
 
 
 def _merge_parallel(tail: Array, head: Array, weight: Array, n_nodes: int) -> tuple[Array, ...]:
     """Half-edges sorted by tail, with parallel ones summed."""
-    nothing, places = n_nodes**2 - 1, jnp.arange(len(tail))
-    pair = jnp.where(weight > 0, tail.astype(np.int64) * n_nodes + head, nothing)
-    if n_nodes**2 * len(tail) < 2**63:  # One array sorts several times faster than two.
-        pair, order = jnp.divmod(jnp.sort(pair * len(tail) + places), len(tail))
+    node_bits, place_bits = (n_nodes - 1).bit_length(), (len(tail) - 1).bit_length()
+    nothing, places = (n_nodes - 1) << node_bits | (n_nodes - 1), jnp.arange(len(tail))
+    pair = jnp.where(weight > 0, tail.astype(np.int64) << node_bits | head, nothing)
+    if 2 * node_bits + place_bits < 64:  # One array sorts several times faster than two.
+        keys = jnp.sort(pair << place_bits | places)
+        pair, order = keys >> place_bits, keys & (1 << place_bits) - 1
     else:
         pair, order = lax.sort((pair, places), num_keys=1)
     run = jnp.cumsum(jnp.diff(pair, prepend=-1) != 0, dtype=np.int32) - 1
     run = jnp.where(pair < nothing, run, len(run))
     summed = jnp.zeros_like(weight).at[run].add(take(weight, order), mode="drop")
-    tail, head = jnp.divmod(jnp.full_like(pair, nothing).at[run].set(pair, mode="drop"), n_nodes)
-    return tail.astype(np.int32), head.astype(np.int32), summed
+    pair = jnp.full_like(pair, nothing).at[run].set(pair, mode="drop")
+    return (
+        (pair >> node_bits).astype(np.int32),
+        (pair & (1 << node_bits) - 1).astype(np.int32),
+        summed,
+    )
 
 
 def _move_together(
@@ -102,8 +107,10 @@ def _move_together(
     return lax.while_loop(lambda state: state[2] & (state[0] < _MOST_SWEEPS), sweep, start)[1]
 
 
-def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, price: Array) -> Array:
-    """Move each node in turn to the community that gains most, until a whole round moves none.
+def _move_in_turn(
+    tail: Array, head: Array, weight: Array, strength: Array, price: Array, group: Array
+) -> Array:
+    """Move each node in turn to the community that gains most, until its group is at rest.
 
     One flat state machine, small enough for XLA to compile to native code. A step either reads one
     edge of the node or, after the last, settles the node. A community's gain only grows as its
@@ -124,6 +131,9 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
     seen_at = jnp.where(settles == 1, node_at, take(head, edge_at))
     weight_at = jnp.where(settles == 1, 0, take(weight, edge_at))
     strength_at, cost_at = take(strength, node_at), take(strength * price, node_at)
+    own_steps = jnp.diff(starts) + linked
+    first_step = take(jnp.cumsum(own_steps, dtype=np.int32) - own_steps, group)
+    round_length = take(add_at(jnp.zeros_like(own_steps), group, own_steps), group)
 
     # Per community: its strength, its weight to the node being visited, and that visit's number.
     def step(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
@@ -142,10 +152,16 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
         cells = write(
             cells, jnp.where(moves, 3 * best, 3 * other + 2), jnp.where(moves, best_mass + k, visit)
         )
-        at, visit = jnp.where(at + 1 == n_steps, 0, at + 1), visit + settle
+        first, length = read(first_step, node), read(round_length, node)
+        quiet = jnp.where(moves, 0, quiet + 1)
+        at = jnp.where(
+            quiet == length, first + length, jnp.where(at + 1 == first + length, first, at + 1)
+        )
         best_gain = jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain))
         leader = jnp.where(better, other, best), jnp.where(better, mass, best_mass), best_gain
-        return before_step(community, cells, at, jnp.where(moves, 0, quiet + 1), visit, leader)
+        return before_step(
+            community, cells, at, jnp.where(quiet == length, 0, quiet), visit + settle, leader
+        )
 
     def before_step(
         community: Array,
@@ -163,4 +179,4 @@ def _move_in_turn(tail: Array, head: Array, weight: Array, strength: Array, pric
 
     cells, zero, one = jnp.zeros(3 * n_nodes).at[::3].set(strength), jnp.int32(0), jnp.float64(1)
     start = before_step(nodes, cells, zero, zero, one, (zero, one, jnp.float64(-np.inf)))
-    return lax.while_loop(lambda state: state[2][1] < n_steps, step, start)[0]
+    return lax.while_loop(lambda state: state[2][0] < n_steps, step, start)[0]

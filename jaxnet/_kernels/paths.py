@@ -6,7 +6,6 @@ that add up over such ranges. A node counts as many times as its mass, at either
 
 import functools
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -57,7 +56,7 @@ def _search(
     return lax.while_loop(is_going, lambda state: level(level(state)), start)[2:]
 
 
-@partial(jax.jit, static_argnames="words")
+@device.one_core_jit("words")
 def hop_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
     """Per node, the sum of the hops from the sources that reach it, with a source in each bit.
 
@@ -157,7 +156,7 @@ def _relax(union: Union, lengths: Array, is_source: Array) -> Array:
     return jnp.where(jnp.isinf(distance), -1, distance)
 
 
-@partial(jax.jit, static_argnames="words")
+@device.one_core_jit("words")
 def distance_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
     """As `hop_totals`, for any lengths."""
 
@@ -167,7 +166,7 @@ def distance_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
     return _by_source(union, first, stop, words, measure)
 
 
-@partial(jax.jit, static_argnames="words")
+@device.one_core_jit("words")
 def distance_moments(union: Union, first: Any, stop: Any, words: int) -> Sums:
     """Per node, sums over the other sources that reach it; per source, over the nodes it reaches.
 
@@ -194,7 +193,7 @@ def distance_moments(union: Union, first: Any, stop: Any, words: int) -> Sums:
     return _by_source(union, first, stop, words, measure)
 
 
-@partial(jax.jit, static_argnames="words")
+@device.one_core_jit("words")
 def dependencies(union: Union, first: Any, stop: Any, words: int) -> Sums:
     """Per node, the sum over sources of the share of their shortest paths that pass through it."""
     own = union.mass[:, None].astype(float)

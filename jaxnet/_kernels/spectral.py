@@ -2,7 +2,6 @@
 
 import functools
 import math
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -31,7 +30,7 @@ def strength(ends: Ends, edges: Bits, weight: Array | None) -> Array:
     return in_slices(_strength, lanes_at_once(ends, edges), ends, edges, weight)
 
 
-@partial(jax.jit, static_argnames="damping")
+@device.one_core_jit("damping")
 def pagerank(ends: Ends, edges: Bits, weight: Array | None, nodes: Bits, damping: float) -> Array:
     """Solves x = 1 + damping * A x / strength by Chebyshev iteration, and scales x to sum to 1.
 
@@ -68,7 +67,7 @@ def _unit(x: Array) -> Array:
     return x / jnp.maximum(jnp.sqrt(_dot(x, x)), 1e-300)
 
 
-@jax.jit
+@device.one_core_jit()
 def leading_eigenvector(
     ends: Ends, edges: Bits, weight: Array | None, nodes: Bits
 ) -> tuple[Array, Array]:

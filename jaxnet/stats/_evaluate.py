@@ -46,12 +46,12 @@ def per_node(graphs: Graph | Batch, compute: Callable[[Block], Array], uses: Any
     return evaluate(graphs, compute, Batch._of(graphs)._parent.n_nodes, uses)
 
 
-def in_narrow_blocks(graphs: Graph | Batch) -> Graph | Batch:
+def in_narrow_blocks(graphs: Graph | Batch, bytes_per_node: int = 8) -> Graph | Batch:
     """For long work on each lane: blocks that share it among the cores, and few spare lanes."""
     if isinstance(graphs, Graph) or is_traced(graphs._arrays):
         return graphs
     parent, lanes = graphs._parent._skeleton, graphs._blocks[0].lanes
-    width = width_for(lanes, 8 * parent.node_slots)
+    width = width_for(lanes, bytes_per_node * parent.node_slots)
     if width == lanes:
         return graphs
     blocks, skip = [], graphs._skip

@@ -25,7 +25,7 @@ from jaxnet.core.by_label import as_columns
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import category_codes
 from jaxnet.stats._edge_values import edge_values
-from jaxnet.stats._evaluate import from_formula, like, ratio
+from jaxnet.stats._evaluate import from_formula, in_narrow_blocks, like, ratio
 from jaxnet.stats._on_unions import on_unions
 
 
@@ -171,7 +171,9 @@ def louvain(
     )
     with concretely(found):
         membership = _numbered(found["community"], found["present"])
-        score = modularity(batch, membership, weight=weight, resolution=resolution)
+        score = modularity(
+            in_narrow_blocks(batch), membership, weight=weight, resolution=resolution
+        )
     parts = {"membership": membership, "modularity": score}
     return from_formula(
         graphs,

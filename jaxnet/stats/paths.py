@@ -24,7 +24,7 @@ from jaxnet.core.blockwise import join_lanes, map_blocks
 from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues, edge_values
-from jaxnet.stats._evaluate import from_formula
+from jaxnet.stats._evaluate import from_formula, in_narrow_blocks
 from jaxnet.stats._on_unions import Extent, Kernel, on_unions
 
 # One task searches from this many sources, so that a single graph uses every core.
@@ -78,6 +78,7 @@ def _distances(graphs: Graph | Batch, length: Any, weight: Any) -> dict[str, Any
     def compute(block: Block, _: Any) -> tuple[Array, Array]:
         return all_pairs.totals(block.ends, block.edges, lengths.of(block), block.nodes, n_nodes)
 
+    batch = Batch._of(in_narrow_blocks(batch, bytes_per_node=max(n_nodes // 4, 1)))
     parts = map_blocks(compute, batch._blocks, lengths.shared)
     reached, distance = (
         join_lanes(x, batch._skip, len(batch), n_nodes) for x in zip(*parts, strict=True)
