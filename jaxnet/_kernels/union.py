@@ -91,15 +91,28 @@ class Union(NamedTuple):
 
 
 def sizes_for(n_nodes: int, n_edges: int, overflow: int | None = None) -> Sizes:
-    """A shape that holds this much, from a short list; without `overflow`, any such graph."""
-
-    def rounded(count: int) -> int:
-        step = max(1 << count.bit_length() >> 3, 256)
-        return (count // step + 1) * step
-
+    """A shape that holds this much; without `overflow`, any such graph."""
     width = _width(n_nodes, n_edges)
     overflow = 2 * n_edges // width if overflow is None else overflow
-    return Sizes(rounded(n_nodes), rounded(overflow), width)
+    return Sizes((n_nodes // 256 + 1) * 256, (overflow // 256 + 1) * 256, width)
+
+
+_chosen: list[Sizes] = []
+
+
+def familiar_sizes(n_nodes: int, n_edges: int, overflow: int | None = None) -> Sizes:
+    """A shape chosen before, if it wastes little, since a new one takes seconds to compile."""
+    least = sizes_for(n_nodes, n_edges, overflow)
+    if overflow is None:
+        return least
+    for sizes in sorted(_chosen):
+        fits = sizes.width == least.width and sizes.nodes > n_nodes and sizes.overflow > overflow
+        if fits and sizes.nodes + sizes.overflow <= 1.6 * (least.nodes + least.overflow) + 512:
+            return sizes
+    # The next sample at this rate should fit too.
+    sizes = sizes_for(n_nodes * 9 // 8, n_edges, overflow * 5 // 4)._replace(width=least.width)
+    _chosen.append(sizes)
+    return sizes
 
 
 def _width(n_nodes: int, n_edges: int) -> int:
@@ -118,9 +131,14 @@ def packed_sizes(n_nodes: int, n_edges: int, overflow: int | None = None) -> Siz
     return Sizes(room, room if (overflow or 0) >= room // 2 else room // 2, width)
 
 
-def packs(n_nodes: np.ndarray, n_edges: np.ndarray) -> Iterator[slice]:
-    """Runs of replicates of these sizes that fit `packed_sizes`; each fits alone."""
-    upto, first = np.cumsum(np.maximum(n_nodes, (n_edges + 3) // 4)), 0
+def packed_share(n_nodes: Any, n_edges: Any) -> Any:
+    """How much of `packed_nodes` a replicate takes, for its nodes or for its overflow rows."""
+    return np.maximum(np.maximum(n_nodes, (n_edges + 3) // 4), 1)
+
+
+def packs(shares: np.ndarray) -> Iterator[slice]:
+    """Runs of replicates that fit `packed_sizes`; each must fit alone."""
+    upto, first = np.cumsum(shares), 0
     while first < len(upto):
         stop = int(np.searchsorted(upto, (upto[first - 1] if first else 0) + packed_nodes()))
         yield slice(first, stop)

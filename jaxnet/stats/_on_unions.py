@@ -22,6 +22,8 @@ from jaxnet.stats._edge_values import EdgeValues
 
 # Far past the stages of any design, so that a statistic may use a design's key.
 _STAGE = 2**15
+# The most nodes and edges that one task unpacks.
+_MASK_CELLS = 2**22
 
 
 class Extent(NamedTuple):
@@ -58,13 +60,21 @@ def on_unions(
     require_x64()
     n_nodes, n_edges = batch._parent.n_nodes, batch._n_candidates
     check_bytes(8 * len(batch) * n_nodes, len(batch))
-    fitting = (union.packed_nodes() - 1) // max(n_nodes, (n_edges + 3) // 4, 1)
-    together = min(max(fitting, 1), len(batch))
+    room = union.packed_nodes() - 1
     if is_traced((batch._arrays, values.shared, key)):
+        together = int(np.clip(room // union.packed_share(n_nodes, n_edges), 1, len(batch)))
         return _traced(batch, kernel, values, key, reduce, together)
-    # Small replicates are packed into unions of one size, as many as their samples allow.
-    packed = len(batch) > fitting >= 4
-    together = 4 * together if packed else together
+    # Small samples are packed into unions of one size, a few unions to a task.
+    typical = (
+        np.bitwise_count(x.words).sum() // x.lanes
+        for x in jax.device_get((batch._blocks[0].nodes, batch._blocks[0].edges))
+    )
+    fitting = int(room // union.packed_share(*typical))
+    packed = fitting >= 2 and len(batch) >= min(fitting, 8)
+    most = 4 * fitting if packed else max(fitting, 1)
+    together = max(min(most, _MASK_CELLS // (n_nodes + n_edges + 1), len(batch)), 1)
+
+    lanes = 1 << (together - 1).bit_length()
 
     def run(task: tuple[int, tuple[Block, int, int]]) -> list[dict[str, np.ndarray]]:
         done, (block, first, stop) = task
@@ -75,22 +85,23 @@ def on_unions(
         per_edge = priority = None
         if key is not None:
             number = int(batch._first) + batch._skip + done
-            priority = np.asarray(_priorities(key, number, len(block.nodes.words), together))
+            priority = np.asarray(_priorities(key, number, len(block.nodes.words), lanes))
             priority = priority[: stop - first, :n_nodes]
         if (per_edge := values.of(block)) is not None:
             per_edge = np.asarray(per_edge)[:n_edges].T
             per_edge = np.broadcast_to(per_edge, (block.lanes, n_edges))[first:stop]
 
-        def solve(some: slice) -> dict[str, np.ndarray]:
+        def solve(some: slice, shape: Callable[..., Sizes]) -> dict[str, np.ndarray]:
             own_values, turns = jax.tree.map(lambda x: x[some], (per_edge, priority))
             ends = edges if edges.ndim == 2 else edges[some]
-            shape = union.packed_sizes if packed else union.sizes_for
             plan = _plan(nodes[some], ends, present[some], own_values, turns, reduce, shape)
             results = kernel(jax.device_put(plan.union), plan.extent)
             return plan.finish(jax.device_get(results)) | {"present": nodes[some]}
 
-        runs = union.packs(nodes.sum(1), present.sum(1)) if packed else [slice(None)]
-        return [solve(some) for some in runs]
+        shares = union.packed_share(nodes.sum(1), present.sum(1))
+        if packed and shares.max() <= room:
+            return [solve(some, union.packed_sizes) for some in union.packs(shares)]
+        return [solve(slice(None), union.familiar_sizes)]
 
     spans = list(batch._spans(together))
     starts = itertools.accumulate((stop - first for _, first, stop in spans), initial=0)
