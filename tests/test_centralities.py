@@ -76,6 +76,21 @@ def test_a_slice_of_a_wide_block_is_shared_out_in_order():
         np.testing.assert_allclose(ranks[i, nodes], sample.pagerank(weights=weights), 1e-8)
 
 
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_small_samples_of_a_large_graph(weight):
+    g = weighted(random_graph(600, 30_000))
+    batch = jn.designs.Induced(0.04).sample(KEY, g, 45, start=9)
+    ranks, vectors = (
+        np.asarray(f(batch, weight=weight)) for f in (stats.pagerank, stats.eigenvector)
+    )
+    for i, nodes, sample, weights in weighted_replicates(batch):
+        sample.es["weight"] = weights
+        np.testing.assert_allclose(ranks[i, nodes], sample.pagerank(weights=weight), 1e-8)
+        matrix = np.array(sample.get_adjacency(attribute=weight).data, float)
+        np.testing.assert_allclose(vectors[i, nodes], leading(matrix)[0], atol=1e-7)
+        assert np.isnan(ranks[i, ~nodes]).all() and np.isnan(vectors[i, ~nodes]).all()
+
+
 def test_an_eigenvector_that_is_not_unique_says_so():
     with pytest.warns(jn.Notice, match="not unique"):
         vector = stats.eigenvector(jn.Graph.from_edges([(0, 1), (2, 3)]))

@@ -137,8 +137,9 @@ def first_rows(count: int, slots: int, lanes: int) -> Bits:
 
 def lanes_flags(bits: Bits, first: int, stop: int) -> np.ndarray:
     """Some lanes as booleans on the host, (lanes, items)."""
-    lanes = np.arange(first, stop, dtype=np.uint32)
-    return (np.asarray(bits.words).T[lanes // WORD] >> (lanes % WORD)[:, None]) & 1 == 1
+    octets = np.ascontiguousarray(bits.words, "<u4").view(np.uint8)[:, first // 8 : -(-stop // 8)]
+    planes = np.ascontiguousarray(octets.T)[:, None] & (1 << np.arange(8, dtype=np.uint8))[:, None]
+    return planes.reshape(-1, len(octets))[first % 8 :][: stop - first] != 0
 
 
 def lane_flags(bits: Bits, lane: int) -> np.ndarray:

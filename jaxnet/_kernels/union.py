@@ -33,13 +33,14 @@ class Flat(NamedTuple):
     @classmethod
     def of(cls, nodes: np.ndarray, edges: np.ndarray, present: np.ndarray) -> Self:
         """From masks with the replicates first, in the order of their true cells."""
-        number = (np.cumsum(nodes, dtype=np.int32) - 1).reshape(nodes.shape)
-        if edges.ndim == 2:
-            ends = number[:, edges]
-        else:
-            ends = np.take_along_axis(number, edges.reshape(len(edges), -1), axis=1)
+        number = np.cumsum(nodes, dtype=np.int32) - 1
+        cells = np.flatnonzero(present)
+        which, edge = np.divmod(cells, max(present.shape[1], 1))
+        rows = edge if edges.ndim == 2 else cells
+        ends = number.take(
+            edges.reshape(-1, 2).take(rows, axis=0) + (which * nodes.shape[1])[:, None]
+        )
         group = np.arange(len(nodes), dtype=np.int32).repeat(nodes.sum(1))
-        ends = np.compress(present.ravel(), ends.reshape(-1, 2), axis=0)
         return cls(ends, group, np.ones(len(group), np.int32))
 
     def select(self, nodes: np.ndarray, edges: np.ndarray) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 from jax.core import eval_context
 
-from jaxnet._kernels import bits, draws, shapes, union
+from jaxnet._kernels import draws, shapes, union
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.runner import run_in_order
@@ -19,6 +19,7 @@ from jaxnet._kernels.union import Flat, Reduced, Sizes, Union
 from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues
+from jaxnet.stats._host_masks import on_host, typical_size
 
 # Far past the stages of any design, so that a statistic may use a design's key.
 _STAGE = 2**15
@@ -65,11 +66,7 @@ def on_unions(
         together = int(np.clip(room // union.packed_share(n_nodes, n_edges), 1, len(batch)))
         return _traced(batch, kernel, values, key, reduce, together)
     # Small samples are packed into unions of one size, a few unions to a task.
-    typical = (
-        np.bitwise_count(x.words).sum() // x.lanes
-        for x in jax.device_get((batch._blocks[0].nodes, batch._blocks[0].edges))
-    )
-    fitting = int(room // union.packed_share(*typical))
+    fitting = int(room // union.packed_share(*typical_size(batch)))
     packed = fitting >= 2 and len(batch) >= min(fitting, 8)
     most = 4 * fitting if packed else max(fitting, 1)
     together = max(min(most, _MASK_CELLS // (n_nodes + n_edges + 1), len(batch)), 1)
@@ -78,18 +75,12 @@ def on_unions(
 
     def run(task: tuple[int, tuple[Block, int, int]]) -> list[dict[str, np.ndarray]]:
         done, (block, first, stop) = task
-        nodes = bits.lanes_flags(block.nodes, first, stop)[:, :n_nodes]
-        present = bits.lanes_flags(block.edges, first, stop)[:, :n_edges]
-        u, v = (np.asarray(x)[:n_edges] for x in (block.ends.u, block.ends.v))
-        edges = np.stack([u, v] if block.ends.shared else [u.T[first:stop], v.T[first:stop]], -1)
-        per_edge = priority = None
+        nodes, edges, present, per_edge = on_host(batch, block, first, stop, values)
+        priority = None
         if key is not None:
             number = int(batch._first) + batch._skip + done
             priority = np.asarray(_priorities(key, number, len(block.nodes.words), lanes))
             priority = priority[: stop - first, :n_nodes]
-        if (per_edge := values.of(block)) is not None:
-            per_edge = np.asarray(per_edge)[:n_edges].T
-            per_edge = np.broadcast_to(per_edge, (block.lanes, n_edges))[first:stop]
 
         def solve(some: slice, shape: Callable[..., Sizes]) -> dict[str, np.ndarray]:
             own_values, turns = jax.tree.map(lambda x: x[some], (per_edge, priority))

@@ -21,7 +21,8 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 from jaxnet.core.notices import counted, notify
 from jaxnet.stats._edge_values import edge_values
-from jaxnet.stats._evaluate import evaluate, in_narrow_blocks, per_node
+from jaxnet.stats._evaluate import per_node
+from jaxnet.stats._on_each_lane import on_each_lane
 
 _UNIQUE, _NOT_UNIQUE, _NOT_CONVERGED = range(3)
 
@@ -62,12 +63,10 @@ def pagerank(graphs: Graph | Batch, *, weight: Any = None, damping: float = 0.85
         raise ValueError("damping must be a plain number from 0 to 0.9999.")
     values = edge_values(Batch._of(graphs), weight, "weight")
 
-    def compute(block: Block) -> Array:
-        return spectral.pagerank(
-            block.ends, block.edges, values.of(block), block.nodes, float(damping)
-        )
+    def solve(links: Links, weights: Any, nodes: Bits) -> Array:
+        return spectral.pagerank(links.ends, links.edges, weights, nodes, float(damping))
 
-    return per_node(in_narrow_blocks(graphs), compute, values.shared)
+    return on_each_lane(graphs, solve, values)
 
 
 def eigenvector(graphs: Graph | Batch, *, weight: Any = None, return_unique: bool = False) -> Any:
@@ -84,15 +83,12 @@ def eigenvector(graphs: Graph | Batch, *, weight: Any = None, return_unique: boo
     >>> [round(x, 4) for x in jn.stats.eigenvector(jn.Graph.from_edges([(0, 1), (1, 2)])).tolist()]
     [0.5, 0.7071, 0.5]
     """
-    batch = Batch._of(graphs)
-    values = edge_values(batch, weight, "weight")
 
-    def compute(block: Block) -> Array:
-        weights = values.of(block)
-        found = spectral.leading_eigenvector(block.ends, block.edges, weights, block.nodes)
-        return _with_status(block.links, weights, block.nodes, *found)
+    def solve(links: Links, weights: Any, nodes: Bits) -> Array:
+        found = spectral.leading_eigenvector(links.ends, links.edges, weights, nodes)
+        return _with_status(links, weights, nodes, *found)
 
-    both = evaluate(in_narrow_blocks(graphs), compute, batch._parent.n_nodes + 1, values.shared)
+    both = on_each_lane(graphs, solve, edge_values(Batch._of(graphs), weight, "weight"), leading=1)
     if is_traced(both):
         vector, status = both[..., 1:], both[..., 0]
     else:
