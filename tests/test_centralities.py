@@ -91,6 +91,60 @@ def test_small_samples_of_a_large_graph(weight):
         assert np.isnan(ranks[i, ~nodes]).all() and np.isnan(vectors[i, ~nodes]).all()
 
 
+def test_eigenvectors_of_long_thin_graphs():
+    path = from_igraph(ig.Graph.Ring(1000, circular=False))
+    wave = np.sin(np.pi * np.arange(1, 1001) / 1001)
+    np.testing.assert_allclose(stats.eigenvector(path), wave / np.linalg.norm(wave), atol=1e-6)
+    close_call = from_igraph(
+        ig.Graph.Ring(500, circular=False) + ig.Graph.Ring(499, circular=False)
+    )
+    vector, unique = stats.eigenvector(close_call, return_unique=True)
+    np.testing.assert_allclose(vector, leading(close_call.to_dense())[0], atol=1e-6)
+    assert unique
+
+
+def test_tiny_entries_of_an_eigenvector_keep_their_digits():
+    """Along a long tail from a clique, each entry is a fixed share of the one before."""
+    g = jn.Graph.from_edges(
+        [*ig.Graph.Full(10).get_edgelist(), *((i, i + 1) for i in range(9, 60))]
+    )
+    value = np.linalg.eigvalsh(g.to_dense())[-1]
+    vector = np.asarray(stats.eigenvector(g))
+    np.testing.assert_allclose(
+        vector[11:50] / vector[10:49], 2 / (value + (value**2 - 4) ** 0.5), 2e-3
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_unit_of_the_weights_does_not_matter(scale):
+    g = jn.karate_club()
+    for statistic in (stats.eigenvector, functools.partial(stats.modularity, partition="club")):
+        scaled = statistic(g, weight=scale * g.edge_attrs["weight"])
+        np.testing.assert_allclose(scaled, statistic(g, weight="weight"), 1e-8)
+
+
+def test_weights_by_pair_land_on_their_edges():
+    g = jn.Graph.from_edges([("a", "b"), ("b", "c")])
+    assert stats.strength(g, weight={("c", "b"): 5, ("a", "b"): 2}).tolist() == [2, 7, 5]
+    with pytest.raises(ValueError, match=r"nan on the edge 'b' - 'c'.$"):
+        stats.strength(g, weight={("a", "b"): 2})
+
+
+def test_gradients_where_the_edges_fill_several_tiles():
+    g = random_graph(300, 3000)
+    batch, rng = jn.designs.Induced(0.9).sample(KEY, g, 3), np.random.default_rng(0)
+    weights, direction = rng.uniform(1, 2, (2, g.n_edges))
+
+    def score(weight):
+        ranks, strength = stats.pagerank(batch, weight=weight), stats.strength(batch, weight=weight)
+        within = stats.modularity(batch, np.arange(300) % 2, weight=weight)
+        return (jax.numpy.nan_to_num(ranks) * jax.numpy.nan_to_num(strength)).sum() + within.sum()
+
+    step = 1e-5 * direction
+    expected = (score(weights + step) - score(weights - step)) / 2e-5
+    np.testing.assert_allclose(jax.grad(score)(weights) @ direction, expected, 1e-6)
+
+
 def test_an_eigenvector_that_is_not_unique_says_so():
     with pytest.warns(jn.Notice, match="not unique"):
         vector = stats.eigenvector(jn.Graph.from_edges([(0, 1), (2, 3)]))

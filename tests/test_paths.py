@@ -95,6 +95,12 @@ def test_routes_that_tie_but_for_rounding():
     assert stats.betweenness(g, length=-np.log([0.9, 0.8, 0.72])).tolist() == [0, 0.5, 0]
 
 
+def test_a_length_that_rounding_swallows_is_still_an_edge():
+    ring = jn.Graph.from_edges([(0, 1), (1, 2), (2, 3), (3, 4), (0, 4)])
+    lengths = {(0, 1): 1, (1, 2): 1e-17, (2, 3): 1, (3, 4): 50, (0, 4): 70}
+    assert stats.betweenness(ring, length=lengths).tolist() == [0, 3, 4, 3, 0]
+
+
 SAMPLED = [
     (stats.sampled_mean_path_length, stats.mean_path_length),
     (stats.sampled_closeness, stats.closeness),

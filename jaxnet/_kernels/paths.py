@@ -22,6 +22,8 @@ Sums = dict[str, Array]
 
 # Routes whose lengths differ by less than this share are equally short.
 _TIE = 1e-10
+# Makes every step lead farther from the source, even if rounding swallows the edge's length.
+_STRETCH = 1 + 2.0**-51
 
 
 def words_for(n_sources: int) -> int:
@@ -78,7 +80,12 @@ def hop_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
 
 
 def _by_source(
-    union: Union, first: Any, stop: Any, words: int, measure: Callable[[Array, Array], Sums]
+    union: Union,
+    first: Any,
+    stop: Any,
+    words: int,
+    measure: Callable[[Array, Array], Sums],
+    stretch: float = 1.0,
 ) -> Sums:
     """The sum over sources of `measure(distances, the source's mass)`, both (nodes, sources).
 
@@ -109,7 +116,7 @@ def _by_source(
             if union.values is None:
                 distance = _decode(cut(digits), cut(seen))  # pyright: ignore
             else:
-                distance = _relax(union, union.values, bits.unpack(cut(seeds), lanes))
+                distance = _relax(union, union.values, bits.unpack(cut(seeds), lanes), stretch)
             starts = union.group + base + part * lanes
             mass = jax.vmap(lambda start: lax.dynamic_slice_in_dim(masses, start, lanes))(starts)
             return jax.tree.map(jnp.add, sums, measure(*stored((distance, mass))))
@@ -142,13 +149,15 @@ def _to_fixed_point(step: Callable[[Array], Array], start: Array) -> Array:
     return lax.while_loop(lambda s: s[1] & (s[2] <= len(start)), again, state)[0]
 
 
-def _relax(union: Union, lengths: Array, is_source: Array) -> Array:
+def _relax(union: Union, lengths: Array, is_source: Array, stretch: float) -> Array:
     """Distances by min-plus sweeps; -1 where there is no route."""
     n_nodes = len(is_source)
 
     def sweep(distance: Array) -> Array:
         rows = over_slots(
-            union, lambda k: take(distance, union.source[k]) + lengths[k][:, None], jnp.minimum
+            union,
+            lambda k: take(distance, union.source[k]) * stretch + lengths[k][:, None],
+            jnp.minimum,
         )
         return jnp.minimum(distance, rows[:n_nodes]).at[union.owner[n_nodes:]].min(rows[n_nodes:])
 
@@ -208,7 +217,7 @@ def dependencies(union: Union, first: Any, stop: Any, words: int) -> Sums:
         through = jnp.where((distance > 0) & ~(through < 4e-16 * own), mass * through, 0)
         return {"through": through.sum(1), "squares": (through**2).sum(1)}
 
-    return _by_source(union, first, stop, words, measure)
+    return _by_source(union, first, stop, words, measure, _STRETCH)
 
 
 def _count_by_length(union: Union, lengths: Array, distance: Array) -> tuple[Array, Array]:

@@ -81,7 +81,9 @@ def fold_tiles(
         )
         return step(carry, *tiles)
 
-    return lax.fori_loop(0, (jnp.asarray(count) + rows - 1) // rows, body, carry)
+    # A plain count must stay plain: only a loop of known length can be differentiated.
+    count = count if isinstance(count, int) else jnp.asarray(count)
+    return lax.fori_loop(0, (count + rows - 1) // rows, body, carry)
 
 
 def sum_rows(

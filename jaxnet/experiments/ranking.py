@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnet.core.arguments import whole_number
+from jaxnet.core.arguments import one_probability, whole_number
 from jaxnet.core.batch import check_bytes
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
@@ -50,6 +50,7 @@ class RankStability(StudyResult):
         """
         import pandas as pd
 
+        level = one_probability(level, "level")
         tables, order = [], np.argsort(self._full_ranks, kind="stable")
         for design, ranks, count, in_top in zip(
             self.designs, self.ranks, self.finished, self._in_top, strict=True

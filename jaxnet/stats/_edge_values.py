@@ -1,5 +1,6 @@
 """The `weight=` and `length=` of a statistic, as values on a block's candidate edges."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from jaxnet._kernels.bits import lanes_flags
 from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import numeric_attribute
 from jaxnet.core.batch import Batch
+from jaxnet.core.by_label import as_columns
 from jaxnet.core.graph_data import extended
 from jaxnet.core.layouts import Block
 
@@ -31,7 +33,7 @@ class EdgeValues:
 
 
 def edge_values(batch: Batch, given: Any, argument: str, positive: bool = False) -> EdgeValues:
-    """From an attribute's name or one number per edge. Each present edge needs a finite value."""
+    """From an attribute's name, or numbers in order or by pair. Each present edge needs one."""
     if given is None:
         return EdgeValues()
     block = batch._blocks[0]
@@ -44,6 +46,13 @@ def edge_values(batch: Batch, given: Any, argument: str, positive: bool = False)
             )
             column = extended(column, block.n_candidates)
         else:
+            if hasattr(given, "items") and block.is_subgraph:
+                graph = batch._parent
+                given = as_columns({argument: given}, graph.n_edges, "edge", graph.to_edges)[
+                    argument
+                ]
+            elif isinstance(given, Mapping):
+                raise ValueError(f"{argument} by pair needs a graph or samples of one.")
             column = given if is_traced(given) else np.asarray(given, float)
             if column.shape != (block.n_candidates,):
                 raise ValueError(
@@ -71,8 +80,10 @@ def _check(batch: Batch, values: EdgeValues, argument: str, positive: bool) -> N
                 for x in (block.ends.u, block.ends.v)
             ]
             u, v = batch.labels[ends].tolist()
+            value = numbers[edge, (first + lane) % numbers.shape[1]]
+            added = np.isnan(value) and block.records and not block.is_subgraph
+            hint = " Spurious edges have no values." if added else ""
             raise ValueError(
                 f"{argument} must be finite and {'above' if positive else 'at least'} 0, but is "
-                f"{numbers[edge, (first + lane) % numbers.shape[1]]} on the edge {u!r} - {v!r}. "
-                "Spurious edges have no values."
+                f"{value} on the edge {u!r} - {v!r}.{hint}"
             )

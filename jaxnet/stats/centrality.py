@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import bits, spectral, spreading
+from jaxnet._kernels import bits, lanczos, spectral, spreading
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.spreading import Links
@@ -85,7 +85,7 @@ def eigenvector(graphs: Graph | Batch, *, weight: Any = None, return_unique: boo
     """
 
     def solve(links: Links, weights: Any, nodes: Bits) -> Array:
-        found = spectral.leading_eigenvector(links.ends, links.edges, weights, nodes)
+        found = lanczos.leading_eigenvector(links.ends, links.edges, weights, nodes)
         return _with_status(links, weights, nodes, *found)
 
     both = on_each_lane(graphs, solve, edge_values(Batch._of(graphs), weight, "weight"), leading=1)
@@ -118,7 +118,7 @@ def _with_status(
     peak = bits.listed(bits.nonzero(vector == vector.max(0, keepdims=True)), 1)
     inside = bits.to_flags(spreading.flood(links, bits.from_listed(peak, len(vector))))
     unique = jnp.where(inside, 0, vector**2).sum(0) < 1e-10
-    vector = jnp.where(inside | (vector > 1e-9) & ~unique[None], jnp.maximum(vector, 0), 0)
+    vector = jnp.where(inside | ~unique[None], vector, 0)
     status = jnp.where(converged, jnp.where(unique, _UNIQUE, _NOT_UNIQUE), _NOT_CONVERGED)
     return jnp.concatenate(
         [status[None], jnp.where(bits.to_flags(nodes) & converged[None], vector, np.nan)]

@@ -97,7 +97,7 @@ def _modularity(
 
         arrays = (edges.words, ends.u, ends.v) + (() if weight is None else (weight,))
         within = 2 * sum_rows(inside, arrays, len(ends.u), edges.lanes)
-        return ratio(within - resolution * ratio((by_community**2).sum(0), total), total)
+        return ratio(within, total) - resolution * (ratio(by_community, total[None]) ** 2).sum(0)
 
     return in_slices(one, lanes_at_once(ends, edges), ends, edges, weight, codes)
 

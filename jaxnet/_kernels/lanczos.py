@@ -1,0 +1,143 @@
+"""The leading eigenvector of each lane's adjacency matrix."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import bits, device
+from jaxnet._kernels.adjacency import lanes_at_once, multiplier, rows_of
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.edge_sums import Ends
+from jaxnet._kernels.slices import in_slices
+from jaxnet._kernels.tiles import sum_rows
+
+Product = Callable[[Array], Array]
+
+_KRYLOV = 16
+_TOLERANCE = 1e-11
+# Later restarts begin with a filter, whose degree doubles up to a limit.
+_PLAIN_RESTARTS, _MOST_RESTARTS, _HIGHEST_DEGREE = 6, 40, 4096
+# Entries below this have too few right digits, and are found again from the larger ones.
+_SMALL = 1e-7
+_MOST_REFINEMENTS = 200
+
+
+@device.one_core_jit()
+def leading_eigenvector(
+    ends: Ends, edges: Bits, weight: Array | None, nodes: Bits
+) -> tuple[Array, Array]:
+    """The part of the vector of ones in the leading eigenspace, by restarted Lanczos.
+
+    Returns it at unit length, and whether it converged.
+    """
+    rows = rows_of(ends, edges.lanes)
+
+    def solve(ends: Ends, edges: Bits, weight: Array | None, present: Array) -> tuple[Array, Array]:
+        if weight is not None:  # Squares of the weights must neither overflow nor vanish.
+            largest = jnp.where(jnp.isfinite(weight), weight, 0).max(0, keepdims=True)
+            weight = weight / jnp.where(largest > 0, largest, 1)
+        times = multiplier(ends, edges, weight, rows)
+
+        def restart(state: tuple[Array, ...]) -> tuple[Array, ...]:
+            count, x, first, second, done = state
+            doublings = jnp.minimum(count - _PLAIN_RESTARTS, _HIGHEST_DEGREE.bit_length() - 6)
+            start = lax.cond(
+                doublings < 0,
+                lambda: x,
+                lambda: _filtered(times, x, first, second, 32 << doublings),
+            )
+            *found, converged = _ritz(times, start)
+            kept = (jnp.where(done, old, new) for old, new in zip(state[1:4], found, strict=True))
+            return count + 1, *kept, done | converged
+
+        zeros = jnp.zeros((1, edges.lanes))
+        start = jnp.int32(0), _unit(present.astype(float)), zeros, zeros, ~present.any(0)[None]
+        _, x, value, _, done = lax.while_loop(
+            lambda state: (state[0] < _MOST_RESTARTS) & ~state[4].all(), restart, start
+        )
+        return _with_small_entries(times, x, value), done[0]
+
+    return in_slices(solve, lanes_at_once(ends, edges), ends, edges, weight, bits.to_flags(nodes))
+
+
+def _dot(x: Array, y: Array) -> Array:
+    return sum_rows(jnp.multiply, (x, y), len(x), 4 * x.shape[1])[None]
+
+
+def _unit(x: Array) -> Array:
+    return x / jnp.maximum(jnp.sqrt(_dot(x, x)), 1e-300)
+
+
+def _ritz(times: Product, x: Array) -> tuple[Array, Array, Array, Array]:
+    """The best vector in the Krylov space of `x`, its value, the next, and whether it is exact."""
+
+    def extend(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+        before, q, beta = state
+        w = times(q) - beta * before
+        alpha = _dot(q, w)
+        w -= alpha * q
+        size = jnp.sqrt(_dot(w, w))
+        # On a small graph the Krylov space ends, and what is left is rounding.
+        size = jnp.where(size > _TOLERANCE * (abs(alpha) + beta), size, 0)
+        return (q, w * jnp.where(size > 0, 1 / size, 0), size), (q, alpha[0], size[0])
+
+    start = jnp.zeros_like(x), x, jnp.zeros_like(x[:1])
+    basis, alpha, beta = lax.scan(extend, start, length=_KRYLOV)[1]
+    ended = jnp.concatenate([jnp.zeros_like(beta[:1], bool), beta[:-1] == 0])
+    small = jax.vmap(lambda d, e: jnp.diag(d) + jnp.diag(e, 1) + jnp.diag(e, -1))(
+        jnp.where(ended, -alpha[:1], alpha).T, beta[:-1].T
+    )
+    # Batched on the CPU, it waits on the thread pool, and two such calls deadlock.
+    values, vectors = lax.map(jnp.linalg.eigh, small) if device.on_cpu() else jnp.linalg.eigh(small)
+    # Rounding breeds copies of a converged value; the start's part in all of them is safe.
+    top = values >= values[:, -1:] - _TOLERANCE * abs(values[:, -1:])
+    mix = (vectors * jnp.where(top, vectors[:, 0], 0)[:, None]).sum(2).T
+    best = _unit(functools.reduce(jnp.add, (basis[k] * mix[k][None] for k in range(_KRYLOV))))
+    first, second = values[None, :, -1], jnp.where(top, 0, values).max(1)[None]
+    residual = times(best) - first * best
+    return best, first, second, jnp.sqrt(_dot(residual, residual)) <= 10 * _TOLERANCE * first
+
+
+def _filtered(times: Product, x: Array, first: Array, second: Array, degree: Array) -> Array:
+    """`x` through the Chebyshev polynomial that is 1 at `first` and least up to `second`.
+
+    On a long, thin graph the two are so close that short Krylov spaces take for ever to part them.
+    """
+    lowest = -1.1 * jnp.where(first > 0, first, 1)
+    centre, radius = (second + lowest) / 2, (second - lowest) / 2
+    peak = (first - centre) / radius
+
+    def step(done: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        before, x, ratio = state
+        double = jnp.where(done > 0, 2, 1)
+        following = 1 / (double * peak - ratio)
+        return (
+            x,
+            following * (double / radius * (times(x) - centre * x) - ratio * before),
+            following,
+        )
+
+    return _unit(lax.fori_loop(np.int32(0), degree, step, (x, x, jnp.zeros_like(first)))[1])
+
+
+def _with_small_entries(times: Product, x: Array, value: Array) -> Array:
+    """Far from the hubs entries fall below any tolerance, yet a ranking needs their order.
+
+    Each is the sum of its neighbours over the eigenvalue, in which no digits cancel.
+    """
+    is_small, scale = x < _SMALL, jnp.where(value > 0, 1 / value, 0)
+
+    def refine(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        count, x, _ = state
+        middle = jnp.where(is_small, scale * times(x), x)
+        after = jnp.where(is_small, scale * times(middle), middle)
+        # The limit counts from when the last node was reached.
+        growth = jnp.where(after > 1.001 * x, 1.0 + (x == 0), 0).max()
+        return jnp.where(growth > 1, 0, count + 2), after, growth > 0
+
+    start = jnp.int32(0), jnp.where(is_small, 0, x), jnp.bool_(True)
+    return lax.while_loop(lambda s: s[2] & (s[0] < _MOST_REFINEMENTS), refine, start)[1]
