@@ -37,20 +37,26 @@ def _totals(
         for cell in (ends.u * size + ends.v, ends.v * size + ends.u):
             cell = cell if ends.shared else (cell, np.arange(edges.lanes)[None])
             matrix = matrix.at[cell].min(direct)
-        # Here the lanes come first: a row of 32 lanes is too short for XLA to vectorise.
-        matrix = matrix.at[:: size + 1].set(0).T.reshape(-1, size, size)
+        matrix = matrix.at[:: size + 1].set(0).reshape(size, size, -1)
+        matrix = jnp.moveaxis(matrix, 2, 0) if axis else matrix
 
         def through(node: Array, matrix: Array) -> Array:
-            row = stored(lax.dynamic_index_in_dim(matrix, node, 1, keepdims=False))
-            detour = row[:, :, None] + row[:, None]
+            row = stored(lax.dynamic_index_in_dim(matrix, node, axis, keepdims=False))
+            detour = jnp.expand_dims(row, axis + 1) + jnp.expand_dims(row, axis)
             return jnp.where(detour < matrix, detour, matrix)
 
-        rows = jnp.unstack(lax.fori_loop(0, n_nodes, through, matrix), axis=1)
+        matrix = lax.fori_loop(0, n_nodes, through, matrix)
+        rows = jnp.unstack(matrix if axis else matrix.reshape(size, -1), axis=axis)
         wide = np.uint16 if lengths is None else float
         reached = reduce(jnp.add, ((row < far).astype(np.uint8) for row in rows))
         distance = reduce(jnp.add, (jnp.where(row < far, row, 0).astype(wide) for row in rows))
-        return jax.tree.map(jnp.transpose, stored((reached, distance)))
+        return jax.tree.map(
+            lambda x: x.T if axis else x.reshape(size, -1), stored((reached, distance))
+        )
 
+    # The lanes stay last only if XLA can vectorise a row of them, and the matrices fit the cache.
+    axis = 0 if lengths is None and edges.lanes % 128 == 0 else 1
     width = width_for(edges.lanes, size * size * far.itemsize)
+    width = width if axis else max(width, 128)
     reached, distance = in_slices(solve, width, ends, edges, lengths)
     return reached * bits.to_flags(nodes)[:size], distance

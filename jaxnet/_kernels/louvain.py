@@ -1,5 +1,8 @@
 """The Louvain method (Blondel et al. 2008) on every replicate of a `Union`."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -11,24 +14,28 @@ from jaxnet._kernels.union import Union
 
 # A move must gain more than this share of the node's strength, so that rounding cannot cycle.
 _LEAST_GAIN = 1e-9
+# A level ends with the first round that moves no more than this share of the strength.
+_AT_REST = 2e-3
 _MOST_SWEEPS = 100
+
+#: Each node's community, three cells per community, the step's number, and the other registers.
+_State = tuple[Array, Array, Array, Array]
 
 
 @device.one_core_jit()
 def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
     """Each node's community, as the turn of a node in it. Nodes are visited by their turns."""
-    n_nodes, weights = len(union.turn), union.values
-    head = union.source.ravel()
-    tail = jnp.broadcast_to(union.owner[None], union.source.shape).ravel()
-    weight = jnp.where(head < n_nodes - 1, 1.0 if weights is None else weights.ravel(), 0)
+    n_nodes = len(union.turn)
+    tail, head, weight = _half_edges(union)
     strength = add_at(jnp.zeros(n_nodes), tail, weight)
     total = take(add_at(jnp.zeros(n_nodes), union.group, strength), union.group)
     price = resolution / jnp.where(total > 0, total, 1)
     nodes = jnp.arange(n_nodes, dtype=np.int32)
 
     def level(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        _, member, strength, tail, head, weight = state
-        tail, head, weight = _merge_parallel(tail, head, weight, n_nodes)
+        _, member, strength, *edges = state
+        merge = partial(_merge_parallel, n_nodes=n_nodes)
+        tail, head, weight = lax.cond((member == nodes).all(), lambda *x: x, merge, *edges)
         if device.on_cpu():
             joined = _move_in_turn(tail, head, weight, strength, price, union.group)
         else:
@@ -45,10 +52,24 @@ def communities(union: Union, resolution: Array | float) -> dict[str, Array]:
     few = len(tail) // 4
     state = jnp.bool_(True), nodes, strength, tail, head, weight
     state = lax.while_loop(lambda s: s[0] & ((s[-1] > 0).sum() >= few), level, state)
-    rows, count = to_front(state[-1] > 0, few)
-    tail, head, weight = (jnp.where(jnp.arange(few) < count, take(x, rows), 0) for x in state[3:])
-    member = lax.while_loop(lambda s: s[0], level, (*state[:3], tail, head, weight))[1]
+    member = lax.while_loop(lambda s: s[0], level, (*state[:3], *_with_weight(state[3:], few)))[1]
     return {"community": take(union.turn, member).astype(float)}
+
+
+def _half_edges(union: Union) -> tuple[Array, ...]:
+    """The tail, head and weight of each edge in both directions, sorted by tail."""
+    keys = jnp.sort(union.owner.astype(np.int64) << 32 | jnp.arange(len(union.owner)))
+    rows, owner = keys.astype(np.int32), (keys >> 32).astype(np.int32)
+    head = take(union.source.T, rows).ravel()
+    weight = 1.0 if union.values is None else take(union.values.T, rows).ravel()
+    weight = jnp.where(head < len(union.turn) - 1, weight, np.float64(0))
+    return _with_weight((owner.repeat(len(union.source)), head, weight), len(head))
+
+
+def _with_weight(edges: Sequence[Array], length: int) -> tuple[Array, ...]:
+    """The half-edges that weigh anything, moved to the front."""
+    rows, count = to_front(edges[-1] > 0, length)
+    return tuple(jnp.where(jnp.arange(length) < count, take(x, rows), 0) for x in edges)
 
 
 def _merge_parallel(tail: Array, head: Array, weight: Array, n_nodes: int) -> tuple[Array, ...]:
@@ -110,7 +131,7 @@ def _move_together(
 def _move_in_turn(
     tail: Array, head: Array, weight: Array, strength: Array, price: Array, group: Array
 ) -> Array:
-    """Move each node in turn to the community that gains most, until its group is at rest.
+    """Move each node in turn to the community that gains most, in rounds over its group.
 
     One flat state machine, small enough for XLA to compile to native code. A step either reads one
     edge of the node or, after the last, settles the node. A community's gain only grows as its
@@ -132,51 +153,48 @@ def _move_in_turn(
     weight_at = jnp.where(settles == 1, 0, take(weight, edge_at))
     strength_at, cost_at = take(strength, node_at), take(strength * price, node_at)
     own_steps = jnp.diff(starts) + linked
-    first_step = take(jnp.cumsum(own_steps, dtype=np.int32) - own_steps, group)
-    round_length = take(add_at(jnp.zeros_like(own_steps), group, own_steps), group)
+    first_step = jnp.cumsum(own_steps, dtype=np.int32) - own_steps
 
-    # Per community: its strength, its weight to the node being visited, and that visit's number.
-    def step(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        (
-            community,
-            cells,
-            (at, quiet, other, own, best),
-            (visit, mass, link, best_mass, best_gain),
-        ) = state
-        node, k, settle = read(node_at, at), read(strength_at, at), read(weight_at, at) == 0
-        gain = link - read(cost_at, at) * (mass - settle * k)
-        moves = settle & (best_gain > gain + _LEAST_GAIN * k)
-        better = ~settle & (other != own) & (gain > best_gain)
-        community = write(community, node, jnp.where(moves, best, own))
-        cells = write(cells, 3 * other + ~settle, jnp.where(settle, mass - moves * k, link))
-        cells = write(
-            cells, jnp.where(moves, 3 * best, 3 * other + 2), jnp.where(moves, best_mass + k, visit)
-        )
-        first, length = read(first_step, node), read(round_length, node)
-        quiet = jnp.where(moves, 0, quiet + 1)
-        at = jnp.where(
-            quiet == length, first + length, jnp.where(at + 1 == first + length, first, at + 1)
-        )
-        best_gain = jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain))
-        leader = jnp.where(better, other, best), jnp.where(better, mass, best_mass), best_gain
-        return before_step(
-            community, cells, at, jnp.where(quiet == length, 0, quiet), visit + settle, leader
-        )
+    def one_round(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
+        before, cells, visit, restless = state
+        # Where to go after each node is known beforehand, so no step waits for the last one's sums.
+        ahead = lax.cummin(jnp.where(restless, first_step, n_steps), reverse=True)
+        following = jnp.append(ahead[1:], n_steps)
+
+        # Per community: its strength, its weight to the node visited, and that visit's number.
+        def step(state: _State) -> _State:
+            community, cells, at, numbers = state
+            visit, mass, link, best_mass, best_gain = numbers[:5]
+            other, own, best = numbers[5:].astype(np.int32)
+            node, k, settle = read(node_at, at), read(strength_at, at), read(weight_at, at) == 0
+            gain = link - read(cost_at, at) * (mass - settle * k)
+            moves = settle & (best_gain > gain + _LEAST_GAIN * k)
+            better = ~settle & (other != own) & (gain > best_gain)
+            community = write(community, node, jnp.where(moves, best, own))
+            cells = write(cells, 3 * other + ~settle, jnp.where(settle, mass - moves * k, link))
+            cells = write(
+                cells,
+                jnp.where(moves, 3 * best, 3 * other + 2),
+                jnp.where(moves, best_mass + k, visit),
+            )
+            at = jnp.where(settle, read(following, node), at + 1)
+            best_gain = jnp.where(better, gain, jnp.where(settle, -np.inf, best_gain))
+            leader = jnp.where(better, other, best), jnp.where(better, mass, best_mass), best_gain
+            return before_step(community, cells, at, visit + settle, *leader)
+
+        start = before_step(before, cells, ahead[0], visit, ahead[0], visit, jnp.float64(-np.inf))
+        after, cells, _, numbers = lax.while_loop(lambda s: s[2] < n_steps, step, start)
+        moved = add_at(jnp.zeros(n_nodes), group, strength * ((after != before) - _AT_REST))
+        return after, cells, numbers[0], linked & (take(moved, group) > 0)
 
     def before_step(
-        community: Array,
-        cells: Array,
-        at: Array,
-        quiet: Array,
-        visit: Array,
-        leader: tuple[Array, ...],
-    ) -> tuple[Array, Array, Array, Array]:
+        community: Array, cells: Array, at: Array, visit: Array, *leader: Array
+    ) -> _State:
         """The state, with what the step will need: the community that it meets, and the node's."""
         other, own = (read(community, read(x, at)) for x in (seen_at, node_at))
         link = jnp.where(read(cells, 3 * other + 2) == visit, read(cells, 3 * other + 1), 0)
         numbers = visit, read(cells, 3 * other), link + read(weight_at, at), *leader[1:]
-        return community, cells, jnp.stack([at, quiet, other, own, leader[0]]), jnp.stack(numbers)
+        return community, cells, at, jnp.stack([*numbers, other, own, leader[0]])
 
-    cells, zero, one = jnp.zeros(3 * n_nodes).at[::3].set(strength), jnp.int32(0), jnp.float64(1)
-    start = before_step(nodes, cells, zero, zero, one, (zero, one, jnp.float64(-np.inf)))
-    return lax.while_loop(lambda state: state[2][0] < n_steps, step, start)[0]
+    start = nodes, jnp.zeros(3 * n_nodes).at[::3].set(strength), jnp.float64(1), linked
+    return lax.while_loop(lambda state: state[3].any(), one_round, start)[0]
