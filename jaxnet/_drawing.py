@@ -29,6 +29,43 @@ def panels(count: int) -> np.ndarray:
     return np.array([figure.add_subplot(rows, columns, i + 1) for i in range(count)])
 
 
+def axes_for(ax: Any, count: int) -> np.ndarray:
+    """The user's Axes, of which there must be `count`, or else a new figure's."""
+    axes = panels(count) if ax is None else np.ravel(ax)[:count]
+    if len(axes) < count:
+        raise ValueError(
+            f"There are {len(axes)} Axes for {count} statistics; choose with statistics=."
+        )
+    return axes
+
+
+def draw_histogram(ax: "Axes", values: np.ndarray, marked: float, x_label: str, title: str) -> None:
+    """The finite values of some draws, and a line at the observed one."""
+    values = values[np.isfinite(values)]
+    if len(values):
+        counts, edges = np.histogram(values, _bin_edges(values))
+        ax.stairs(counts, edges, fill=True, color="C0", alpha=0.7, label="null draws")
+    if np.isfinite(marked):
+        ax.axvline(marked, color="C3", label="observed")
+    ax.set_xlabel(x_label, parse_math=False)
+    ax.set_ylabel("draws")
+    ax.set_title(title, parse_math=False, fontsize="medium")
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(fontsize="small")
+
+
+def _bin_edges(values: np.ndarray, most: int = 40) -> np.ndarray:
+    """Values on a grid, as counts are, get whole steps of it: other bins would show a comb."""
+    low, span = values.min(), np.ptp(values)
+    if span <= 1e-9 * abs(low):
+        return low + np.array([-1, 1]) * (abs(low) or 1) / 100
+    gaps = np.diff(np.unique(values))
+    step = gaps[gaps > 1e-9 * span].min()
+    width = step * np.ceil(span / step / most)
+    return low - step / 2 + width * np.arange(int((span + step / 2) / width) + 2)
+
+
 def draw_bands(
     ax: "Axes", bands: Sequence[Band], reference: float, x_label: str, y_label: str
 ) -> None:

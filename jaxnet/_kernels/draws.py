@@ -5,7 +5,7 @@ the key and its own number alone, whatever block it is drawn in.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -53,19 +53,40 @@ def _random_words(source: Source, shape: tuple[int, ...], round_: ArrayLike) -> 
     )
 
 
+def words_for(source: Source, item: Any, lane: Any, round_: Any = 0) -> tuple[Array, ...]:
+    """Four random words for each item, lane and round below 2**24; the three broadcast."""
+    replicate = source.first + jnp.asarray(lane, np.int64)
+    return _philox(source, item, replicate, replicate >> 32 | round_ << 8)
+
+
+def grid(source: Source, rows: int, lanes: int, round_: Any = 0) -> tuple[Array, ...]:
+    """Four random words for each row and lane."""
+    return words_for(
+        source, jnp.arange(rows, dtype=np.uint32)[:, None], jnp.arange(lanes)[None], round_
+    )
+
+
+def fraction(high: Array, low: Array) -> Array:
+    """Two random words as a number in [0, 1) of 53 bits."""
+    return (high.astype(np.uint64) << 21 | low.astype(np.uint64) >> 11).astype(float) * 2.0**-53
+
+
+def below(high: Array, low: Array, bound: Any) -> Array:
+    """Two random words as a whole number below `bound`, and of its type; uniform to 64 bits."""
+    bound = jnp.asarray(bound)
+    high, low, half = high.astype(np.uint64), low.astype(np.uint64), np.uint64(0xFFFFFFFF)
+    bottom = bound.astype(np.uint32).astype(np.uint64)
+    product = high * bottom + (low * bottom >> 32)
+    if bound.dtype.itemsize <= 4:
+        return (product >> 32).astype(bound.dtype)
+    top = bound.astype(np.uint64) >> 32
+    return (high * top + (product >> 32) + (low * top + (product & half) >> 32)).astype(bound.dtype)
+
+
 def uniforms(source: Source, rows: Array, lanes: int) -> tuple[Array, Array]:
     """Two numbers in [0, 1) of 53 bits for each row number and lane."""
-    replicate = (source.first + jnp.arange(lanes))[None]
-    words = [
-        x.astype(np.uint64)
-        for x in _philox(
-            source, rows[:, None], replicate, replicate >> 32 | rows[:, None] >> 32 << 8
-        )
-    ]
-    first, second = (
-        (high << 21 | low >> 11).astype(float) * 2.0**-53 for high, low in (words[:2], words[2:])
-    )
-    return first, second
+    drawn = words_for(source, rows[:, None], jnp.arange(lanes)[None], rows[:, None] >> 32)
+    return fraction(*drawn[:2]), fraction(*drawn[2:])
 
 
 def _own_lanes(words: Array, source: Source, like: Bits) -> Array:

@@ -27,6 +27,12 @@ def edge_slots(n_edges: int) -> int:
     return _bucket(n_edges, 256)
 
 
+def fine_slots(count: int, unit: int = 64) -> int:
+    """A padded length for work that pays for its padding: four sizes per doubling, in `unit`s."""
+    step = max(1 << max(count - 1, 0).bit_length() >> 3, unit)
+    return -(-max(count, 1) // step) * step
+
+
 def padded(array: Any, length: int, axis: int = 0) -> Any:
     """Zeros appended along one axis; on the host unless traced, which saves a compilation."""
     widths = [(0, 0)] * array.ndim

@@ -12,6 +12,8 @@ from jax import Array
 
 from jaxnet._kernels.device import is_traced
 
+_MAX_REPLICATE = 2**36
+
 
 def whole_number(value: Any, argument: str, least: int = 0) -> int:
     """An integer of at least `least`; 1e4 counts as one."""
@@ -29,6 +31,14 @@ def whole_number(value: Any, argument: str, least: int = 0) -> int:
 def optional_count(value: Any, argument: str, least: int = 0) -> Any:
     """A whole number; None and traced values pass unchecked."""
     return value if value is None or is_traced(value) else whole_number(value, argument, least)
+
+
+def replicate_range(replicates: Any, start: Any) -> tuple[int, int]:
+    """How many replicates to draw, and the number of the first."""
+    replicates, start = whole_number(replicates, "replicates", 1), whole_number(start, "start")
+    if start + replicates > _MAX_REPLICATE:
+        raise ValueError(f"start + replicates must be at most {_MAX_REPLICATE:,}.")
+    return replicates, start
 
 
 def probabilities(value: Any, argument: str) -> Any:

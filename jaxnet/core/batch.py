@@ -57,6 +57,8 @@ class Batch:
     _first: Any = 0
     #: How the replicates were drawn, if by a design.
     design: "Design | None" = None
+    #: Per block, the lanes that a generator could not complete; empty if there is no generator.
+    _incomplete: tuple[Array, ...] = ()
 
     @classmethod
     def from_adjacency(cls, stack: Any, nodes: Nodes = None) -> Self:
@@ -135,13 +137,15 @@ class Batch:
 
     @property
     def exhausted(self) -> Array:
-        """Which replicates a design could not complete, as when a crawl runs dry."""
+        """Which replicates a design or a generator could not complete, as when a crawl runs dry."""
 
         def marked(block: Block) -> Array:
             marks = (record.get("exhausted", False) for record in block.records)
             return functools.reduce(operator.or_, marks, jnp.zeros(block.lanes, bool))
 
-        return self._gather(marked)
+        if not self._incomplete:
+            return self._gather(marked)
+        return self._gather(marked) | join_lanes(self._incomplete, self._skip, self._count, None)
 
     @property
     def labels(self) -> np.ndarray:
@@ -168,8 +172,8 @@ class Batch:
         """The candidate edges as indices into `labels`.
 
         The shape is (edges, 2) for samples of one graph, in that graph's order, and for a stack
-        of matrices, which lists all pairs. It is (replicates, edges, 2) for `from_graphs`
-        and with spurious edges.
+        of matrices, which lists all pairs. It is (replicates, edges, 2) for `from_graphs`,
+        for random graphs and with spurious edges.
         """
         block = self._blocks[0]
         if block.shares_edges:
@@ -233,9 +237,15 @@ class Batch:
             if chosen.step != 1 or not chosen:
                 raise ValueError("A slice of a batch is one or more consecutive replicates.")
             first, skip = divmod(self._skip + chosen.start, lanes)
-            blocks = self._blocks[first : first + -(-(skip + len(chosen)) // lanes)]
-            number = self._first + first * lanes
-            return replace(self, _blocks=blocks, _count=len(chosen), _skip=skip, _first=number)
+            some = slice(first, first + -(-(skip + len(chosen)) // lanes))
+            return replace(
+                self,
+                _blocks=self._blocks[some],
+                _count=len(chosen),
+                _skip=skip,
+                _first=self._first + first * lanes,
+                _incomplete=self._incomplete[some],
+            )
         if np.ndim(which):
             raise TypeError(
                 "A batch is indexed by one number or a slice; index its statistics instead."
@@ -245,8 +255,12 @@ class Batch:
         block, lane = divmod(self._skip + operator.index(which) % len(self), lanes)
         seen = Lane.of(self._parent, self._blocks[block], lane)
         if self.design is None:
-            return Sample(seen.graph, None, seen.graph.n_nodes)
-        return self.design._observe(seen)
+            sample = Sample(seen.graph, None, seen.graph.n_nodes)
+        else:
+            sample = self.design._observe(seen)
+        if self._incomplete and np.asarray(self._incomplete[block])[lane]:
+            return replace(sample, exhausted=True)
+        return sample
 
     def __repr__(self) -> str:
         drawn = "" if self.design is None else f", design={self.design!r}"
@@ -256,15 +270,14 @@ class Batch:
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[int, int]]:
         """The parent once, and each block's own arrays."""
         blocks = with_parent(self._blocks, None)
-        return (self._parent, blocks, self._first, self.design), (self._count, self._skip)
+        children = self._parent, blocks, self._first, self.design, self._incomplete
+        return children, (self._count, self._skip)
 
     @classmethod
     def tree_unflatten(cls, sizes: tuple[int, int], children: tuple[Any, ...]) -> Self:
         """Rebuild the batch around its parent."""
-        parent, blocks, first, design = children
-        return cls(
-            parent, with_parent(blocks, getattr(parent, "_skeleton", None)), *sizes, first, design
-        )
+        parent, blocks, *rest = children
+        return cls(parent, with_parent(blocks, getattr(parent, "_skeleton", None)), *sizes, *rest)
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
         children, sizes = self.tree_flatten()

@@ -19,6 +19,7 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import BLOCK, SIDE, Columns, GraphData, as_column, as_labels
 from jaxnet.core.layouts import Dense, EdgeLists
 from jaxnet.core.notices import counted, notify
+from jaxnet.core.small_lists import lists_for
 
 # Past this many cells, a block of 32 lanes would waste too much on a short batch.
 _CELLS_PER_BLOCK = 2**24
@@ -30,7 +31,8 @@ def _lanes(replicates: int, cells: int) -> int:
     return shapes.block_lanes(replicates, 32 * cells)
 
 
-def _nodes_only(labels: np.ndarray, attrs: Columns) -> Graph:
+def nodes_only(labels: np.ndarray, attrs: Columns) -> Graph:
+    """The parent of graphs that share their nodes and nothing else."""
     return Graph(GraphData(labels, np.zeros((0, 2), np.int32), attrs))
 
 
@@ -43,7 +45,7 @@ def from_graphs(graphs: Sequence[Graph]) -> tuple[Graph, list[EdgeLists]]:
         np.array([index.setdefault(x, len(index)) for x in g.labels.tolist()], np.int32)
         for g in graphs
     ]
-    parent = _nodes_only(as_labels(index), _common_node_attrs(graphs, places, len(index)))
+    parent = nodes_only(as_labels(index), _common_node_attrs(graphs, places, len(index)))
     names = dict.fromkeys(name for g in graphs for name in g.edge_attrs)
     numeric = [
         name
@@ -75,7 +77,7 @@ def from_graphs(graphs: Sequence[Graph]) -> tuple[Graph, list[EdgeLists]]:
                 values[name][lane, : g.n_edges] = g.edge_attrs[name]
         u, v = map(jax.device_put, ends[0].T if lanes == 1 else ends.T)
         blocks.append(
-            EdgeLists(
+            lists_for(node_slots, lanes)(
                 parent._skeleton,
                 from_host_flags(nodes.T),
                 from_host_flags(edges.T),
@@ -125,7 +127,7 @@ def from_matrices(stack: Any, nodes: Nodes) -> tuple[Graph, list[Dense]]:
     check_dense_size(n_nodes, n_nodes)
     weighted = stack.dtype != bool if traced else _inspect(np.asarray(stack))
 
-    parent = _nodes_only(axis_labels(nodes, n_nodes, "nodes"), {})
+    parent = nodes_only(axis_labels(nodes, n_nodes, "nodes"), {})
     skeleton = parent._skeleton
     later, earlier = np.tril_indices(n_nodes, -1)
     u, v = (shapes.padded(x.astype(np.int32), shapes.edge_slots(len(x))) for x in (earlier, later))

@@ -1,0 +1,118 @@
+"""Independent coins for far more items than can be listed, at a cost that follows the heads.
+
+The items come in stretches, each with one rate. They are laid along a line, an item taking the
+length -log(1 - rate), and the points of a Poisson process fall on it: an item is then hit with
+exactly its rate. Items that are likelier than not come first, and are all visited.
+
+Places on the line are whole numbers, whose sums do not depend on the order of adding.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Bool, Float64, Int32, Int64
+
+from jaxnet._kernels import draws
+from jaxnet._kernels.draws import Source
+from jaxnet._kernels.pointers import running_sum
+from jaxnet._kernels.tiles import stored, take
+
+# From this rate on, visiting every item takes fewer rows than the points would.
+_DENSE = 1 - np.exp(-1)
+
+
+class Line(NamedTuple):
+    """The stretches in the order in which they lie; their number is a power of two."""
+
+    stretch: Int32[Array, " stretches"]
+    start: Int64[Array, " stretches"]
+    items_per_tick: Float64[Array, " stretches"]
+    #: The chance that an item is visited.
+    visited: Float64[Array, " stretches"]
+    end: Int64[Array, ""]
+    #: The mean gap between two points.
+    ticks: Float64[Array, ""]
+    #: The rows for the items that are all visited, and the mean number of rows after them.
+    listed: Int64[Array, ""]
+    expected: Float64[Array, ""]
+
+
+class Visits(NamedTuple):
+    """One visit in each row and lane. Items ascend within a stretch."""
+
+    #: The place in `Line.stretch`.
+    stretch: Int32[Array, "rows lanes"]
+    item: Int64[Array, "rows lanes"]
+    #: False in a row past the end of the line, or that meets the same item again.
+    fresh: Bool[Array, "rows lanes"]
+    used: Int32[Array, ""]
+    overflow: Bool[Array, " lanes"]
+
+
+@jax.jit
+def lay_out(items: Int64[Array, " stretches"], rates: Array) -> Line:
+    """The line for stretches of this many items, at these rates."""
+    rates = jnp.clip(jnp.nan_to_num(rates.astype(float)), 0, 1)
+    order = jnp.argsort(rates <= _DENSE, stable=True).astype(np.int32)
+    items, rates = items[order], rates[order]
+    dense = rates > _DENSE
+    length = items * jnp.where(dense, 1.0, -jnp.log1p(-rates))
+    ticks = jnp.ldexp(1.0, 60 - jnp.frexp(length.sum() + 1024)[1])
+    width = jnp.round(length * ticks).astype(np.int64)
+    return Line(
+        order,
+        jnp.cumsum(width) - width,
+        items / jnp.maximum(width, 1) * (1 - 2.0**-52),
+        jnp.where(dense, 1.0, rates),
+        width.sum(),
+        ticks,
+        jnp.where(dense, items, 0).sum(),
+        jnp.where(dense, 0, length).sum(),
+    )
+
+
+def locate(starts: Array, places: Array) -> Array:
+    """The last of the ascending `starts`, a power of two of them, at or before each place."""
+    found = jnp.zeros(places.shape, np.int32)
+    for level in reversed(range(len(starts).bit_length() - 1)):
+        found += jnp.where(take(starts, found + (1 << level)) <= places, 1 << level, 0)
+    return stored(found) if len(starts) > 1 else found
+
+
+def of_stretch(values: Array, stretch: Array) -> Array:
+    """Each stretch's value; with one stretch, nothing is gathered."""
+    return values[0] if len(values) == 1 else take(values, stretch)
+
+
+def visit(source: Source, line: Line, rows: int, lanes: int, capacity: Any) -> Visits:
+    """The visits of each lane, of which `capacity` count; `rows` is more than that."""
+    wait = stored(draws.fraction(*draws.grid(source, rows, lanes)[:2]))
+    row = jnp.arange(rows)[:, None]
+    listed, reachable = row < line.listed, row < 2 * (line.listed + line.expected) + 1024
+    gap = jnp.where(listed, 1.0, -jnp.log(1 - wait)) * line.ticks
+    # Gaps stop far past the end of the line, so that their sum cannot overflow.
+    place = running_sum(stored(jnp.where(reachable, gap, 0).astype(np.int64)))
+    place -= jnp.where(listed, line.ticks / 2, 0).astype(np.int64)
+
+    at = locate(line.start, place)
+    offset = (place - of_stretch(line.start, at)).astype(float)
+    item = (offset * of_stretch(line.items_per_tick, at)).astype(np.int64)
+    item = stored(jnp.where(place < line.end, item, -1))
+    again = (row > 0) & (item == jnp.roll(item, 1, 0)) & (at == jnp.roll(at, 1, 0))
+    fresh = stored((item >= 0) & ~again)
+    used = jnp.minimum((item.max(1) >= 0).sum(dtype=np.int32), capacity)
+    overflow = item[capacity] >= 0
+    return Visits(at, jnp.maximum(item, 0), fresh, used, overflow)
+
+
+def heads(source: Source, line: Line, visits: Visits, rate: Array, at_full_rate: bool) -> Array:
+    """The visits that come up heads at `rate`, which is the stretch's own if `at_full_rate`."""
+
+    def toss() -> Array:
+        coin = stored(draws.fraction(*draws.grid(source, *visits.item.shape)[2:]))
+        return visits.fresh & (coin * of_stretch(line.visited, visits.stretch) < rate)
+
+    return lax.cond(line.listed > 0, toss, lambda: visits.fresh) if at_full_rate else toss()

@@ -1,0 +1,107 @@
+"""Graphs that grow from a clique of `links` + 1 nodes, each new node bringing `links` edges."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import device, draws
+from jaxnet._kernels.draws import Source
+from jaxnet._kernels.edge_rows import EdgeRows, edge_rows, pair_key
+from jaxnet._kernels.pointers import follow, in_lane, previous, put, row_numbers
+from jaxnet._kernels.tiles import stored
+
+# With more links than this, repeats are found by hashing and not by comparing.
+_FEW_LINKS = 16
+
+
+def _repeats(target: Array, links: int) -> Array:
+    """Where a node's link has the target of one of its earlier links."""
+    row = row_numbers(target.shape)
+    if links > _FEW_LINKS:
+        return previous(pair_key(row // links + (1 << 28), target)) >= 0
+    repeats = jnp.zeros(target.shape, bool)
+    for back in range(1, links):
+        earlier = jnp.pad(target[:-back], ((back, 0), (0, 0)))
+        repeats |= (lax.rem(row[:, :1], np.int32(links)) >= back) & (target == earlier)
+    return repeats
+
+
+@partial(jax.jit, static_argnames=("links", "rows", "lanes"))
+def copying(
+    source: Source, n_nodes: Any, uniform: Any, links: int, rows: int, lanes: int
+) -> EdgeRows:
+    """Row `node * links + i` is a node's link i; the nodes of the clique link to each other."""
+    row = jnp.arange(rows, dtype=np.int32)[:, None]
+    node, link = stored(jnp.divmod(row, links))
+    nodes = jnp.arange(-(-rows // links), dtype=np.int32)[:, None]
+    model = stored(draws.below(*draws.grid(source.fork(0), len(nodes), lanes)[:2], nodes))
+    model = stored(jnp.repeat(model, links, axis=0)[:rows])
+
+    words = draws.grid(source, rows, lanes)
+    own = jnp.where(node > links, draws.below(*words[:2], node), (node + link + 1) % (links + 1))
+    copies = (node > links) & (draws.fraction(*words[2:]) >= uniform)
+    target = follow(*stored((jnp.where(copies, model * links + link, row), own)))
+    return edge_rows(node, target, n_nodes * links, (target < node) & ~_repeats(target, links))
+
+
+@partial(jax.jit, static_argnames=("links", "rows", "lanes"))
+def preferential(source: Source, n_nodes: Any, links: int, rows: int, lanes: int) -> EdgeRows:
+    """The clique's edges, and then each new node's.
+
+    A link goes to a random end of the edges before its node (Batagelj and Brandes 2005), and tries
+    again while that is the target of one of the node's earlier links.
+    """
+    later, earlier = (x.astype(np.int32)[:, None] for x in jnp.tril_indices(links + 1, -1))
+    grown = -(-max(rows - len(later), 1) // links)
+    target = _attach(source, links, grown, lanes)
+    node = jnp.repeat(links + 1 + jnp.arange(grown, dtype=np.int32), links)[:, None]
+    u = jnp.concatenate([later, node])[:rows]
+    v = jnp.concatenate([jnp.broadcast_to(earlier, (len(earlier), lanes)), target])[:rows]
+    return edge_rows(*stored((u, v)), len(later) + (n_nodes - links - 1) * links)
+
+
+def _pick(source: Source, links: int, row: Array, lane: Array, tries: Any) -> Array:
+    """A random earlier end: a node, or -1 less the row whose target it is."""
+    per_node, in_clique = np.int32(links), np.int32(links * (links + 1))
+    ends = in_clique + 2 * per_node * lax.div(row, per_node)
+    end = draws.below(*draws.words_for(source, row, lane, tries)[:2], ends)
+    edge = end - in_clique >> 1
+    owner = lax.div(jnp.where(edge < 0, end, in_clique + edge), per_node)
+    return jnp.where((edge >= 0) & (end & 1 == 1), -1 - edge, owner)
+
+
+def _attach(source: Source, links: int, grown: int, lanes: int) -> Array:
+    """The targets of `grown` nodes. Each lane settles a window of nodes, and then moves on.
+
+    All links of the window claim a target at once. The earliest claim within a node is never given
+    up, and a node's targets are read only once settled, so the outcome is that of taking turns.
+    """
+    cells = 2**10 if device.on_cpu() else 2**22
+    window = min(max(cells // (lanes * links), 1), grown) * links
+    rows = -(-grown * links // window) * window
+    lane = jnp.arange(lanes, dtype=np.int32)[None]
+
+    def claim(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        first, tries, targets = state
+        row = first[None] + row_numbers((window, lanes))
+        pick = stored(_pick(source, links, row, lane, tries))
+        target = stored(jnp.where(pick < 0, in_lane(targets, jnp.maximum(-1 - pick, 0)), pick))
+        refused = stored((target >= 0) & _repeats(target, links))
+        waits = ((target < 0) | refused).reshape(-1, links, lanes).any(1, keepdims=True)
+        settled = jnp.where(waits, -1, target.reshape(-1, links, lanes)).ravel()
+        targets = put(targets.ravel(), (row * lanes + lane).ravel(), settled).reshape(-1, lanes)
+        # A lane that has finished idles in one more window, past the end.
+        stays = waits.any((0, 1)) | (first == rows)
+        return (
+            jnp.where(stays, first, first + window),
+            jnp.where(stays[None], tries + refused, 0),
+            targets,
+        )
+
+    unknown = jnp.full((rows + window, lanes), -1, np.int32)
+    start = jnp.zeros(lanes, np.int32), jnp.zeros((window, lanes), np.int32), unknown
+    return lax.while_loop(lambda state: state[0].min() < rows, claim, start)[2][: grown * links]
