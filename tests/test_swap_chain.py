@@ -44,8 +44,8 @@ def like(g):
         ([2] * 6, 70),
         ([1] * 6, 15),
         ([4, 4, 4, 4, 3, 3], 18),  # Dense: the gaps move.
-        ([5, 4, 3, 2, 2, 1, 1], 12),
-        ([6, 6, 4, 4, 3, 3, 1, 1], 5),  # Two parts that move apart from each other.
+        ([5, 4, 3, 2, 2, 1, 1], 8),
+        ([6, 6, 4, 4, 3, 3, 1, 1], 4),  # Two parts that move apart from each other.
     ],
 )
 def test_every_graph_with_the_degrees_is_equally_likely(degrees, count):
@@ -116,7 +116,7 @@ def test_a_chain_that_does_not_mix_is_refused(monkeypatch):
     monkeypatch.setattr(_mixing, "_SLOT_SWEEPS", 0)
     monkeypatch.setattr(_mixing, "_LEAST_LIMIT", 12)
     with pytest.raises(ValueError, match="had not mixed after 12 sweeps"):
-        rewire(KEY, jn.Graph.from_biadjacency(np.eye(3)), replicates=1000)
+        degree_sequence(KEY, [5, 1, 2, 4, 2, 3, 3], replicates=1000)
 
 
 def test_rewire_under_jit():

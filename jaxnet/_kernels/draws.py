@@ -22,11 +22,14 @@ from jaxnet._kernels.tiles import stored
 
 _DIGITS = 8
 
+#: Four random words.
+Words = tuple[Array, Array, Array, Array]
+
 
 class Source(NamedTuple):
     """Where a block's randomness comes from."""
 
-    key: UInt32[Array, " 2"]
+    key: UInt32[Array | np.ndarray, " 2"]
     #: The replicate in lane 0; a multiple of 32 unless the block has one lane.
     first: ArrayLike
     #: The design's place in a chain, and what within it the draws are for.
@@ -53,13 +56,14 @@ def _random_words(source: Source, shape: tuple[int, ...], round_: ArrayLike) -> 
     )
 
 
-def words_for(source: Source, item: Any, lane: Any, round_: Any = 0) -> tuple[Array, ...]:
+def words_for(source: Source, item: Any, lane: Any, round_: Any = 0) -> Words:
     """Four random words for each item, lane and round below 2**24; the three broadcast."""
     replicate = source.first + jnp.asarray(lane, np.int64)
-    return _philox(source, item, replicate, replicate >> 32 | round_ << 8)
+    a, b, c, d = _philox(source, item, replicate, replicate >> 32 | round_ << 8)
+    return a, b, c, d
 
 
-def grid(source: Source, rows: int, lanes: int, round_: Any = 0) -> tuple[Array, ...]:
+def grid(source: Source, rows: int, lanes: int, round_: Any = 0) -> Words:
     """Four random words for each row and lane."""
     return words_for(
         source, jnp.arange(rows, dtype=np.uint32)[:, None], jnp.arange(lanes)[None], round_

@@ -29,7 +29,7 @@ class Cells(NamedTuple):
     width: Int32[Array, " cells"]
     pairs: Int64[Array, " cells"]
     #: The sorted nodes, or None if they are in order already.
-    nodes: Int32[Array, " nodes"] | None
+    nodes: Int32[Array | np.ndarray, " nodes"] | None
 
 
 def divide(number: Array, by: Array) -> tuple[Array, Array]:
@@ -66,7 +66,7 @@ def independent(
 ) -> EdgeRows:
     """Each pair with its cell's rate, times the `weights` of its two sorted nodes."""
     visits = arrivals.visit(source, line, rows, lanes, capacity)
-    in_line = Cells(*(take(x, line.stretch) for x in cells[:4]), None)
+    in_line = jax.tree.map(lambda x: take(x, line.stretch), cells._replace(nodes=None))
     in_line, rates = stored((in_line, take(rates, line.stretch)))
     a, b = stored(_pair(in_line, visits.stretch, visits.item))
     chance = of_stretch(rates, visits.stretch)

@@ -113,7 +113,7 @@ def _link(bucket: Array, buckets: int) -> Array:
         table = write(table, read(bucket, cell), cell)
         return cell + 1, read(table, read(bucket, cell + 1)), links, table
 
-    start = np.int32(0), np.int32(-1), jnp.zeros_like(bucket), jnp.full(buckets, -1, np.int32)
+    start = jnp.int32(0), jnp.int32(-1), jnp.zeros_like(bucket), jnp.full(buckets, -1, np.int32)
     return lax.while_loop(lambda state: state[0] < len(bucket), step, start)[2]
 
 

@@ -38,8 +38,8 @@ Ends = tuple[Array, Array]
 class Groups(NamedTuple):
     """For each slot, the stretch of slots that it may swap with. Padding is alone in its own."""
 
-    first: Int32[Array, " slots"]
-    size: Int32[Array, " slots"]
+    first: Int32[Array | np.ndarray, " slots"]
+    size: Int32[Array | np.ndarray, " slots"]
     #: Whether the ends u and v come from two sets of nodes, and must not be mixed.
     two_sided: Bool[Array, " slots"]
 
@@ -124,7 +124,7 @@ def _sweep(groups: Groups, u: Array, v: Array, coins: Array, salts: Array, size_
     # A cell holds the first claim of a proposed edge, and above it the number of present edges.
     bits = slots.bit_length()
     one, unclaimed = np.uint32(1 << bits), np.uint32((1 << bits) - 1)
-    rank = (slot.astype(np.uint32) + salts[3]) & unclaimed
+    rank = (slot.astype(np.uint32) ^ salts[3]) & unclaimed
     old, new = stored((bucket(u, v), bucket(kept, jnp.maximum(taken, 0))))
     table = jnp.full(lanes * buckets, unclaimed)
     at = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
@@ -150,7 +150,7 @@ class Assembly(NamedTuple):
     place: Int32[Array, " rows"]
     fixed: Int32[Array, "2 fixed"]
     #: All pairs of the groups whose slots hold the pairs without an edge, sorted; or None.
-    dense_pairs: Int32[Array, "2 pairs"] | None
+    dense_pairs: Int32[Array | np.ndarray, "2 pairs"] | None
     n_edges: Any
 
 
@@ -171,7 +171,7 @@ def assemble(source: Source, ends: Ends, plan: Assembly, shuffled: bool) -> Edge
     return edge_rows(u, v, plan.n_edges)
 
 
-def _others(pairs: Array, u: Array, v: Array) -> Array:
+def _others(pairs: Any, u: Array, v: Array) -> Array:
     """The sorted `pairs` that are in no slot, moved to the front."""
     known, held = pair_key(*pairs), pair_key(u, v)
     place = jnp.minimum(jnp.searchsorted(known, held), len(known) - 1)

@@ -67,7 +67,7 @@ def _minimise(
         miss = np.abs(expected / target - 1)
         if miss.max() < best[1].max():
             best = now, miss
-        return count @ (potential / 2 - target * now), count * (expected - target) / scale
+        return float(count @ (potential / 2 - target * now)), count * (expected - target) / scale
 
     def stop_when_close(intermediate_result: object) -> None:
         if best[1].max() <= _TOLERANCE:

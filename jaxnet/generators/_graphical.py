@@ -39,7 +39,7 @@ def realise(degrees: np.ndarray) -> np.ndarray:
         count = max(min(min(tied, alive * need // (need + 1)) // need, peers), 1)
         rest, wanted = left[: alive - count], count * need
         # Of the nodes that tie for the last place, the last are taken, which keeps the order.
-        low, high = (np.searchsorted(rest, rest[wanted - 1], side) for side in ("left", "right"))
+        low, high = np.searchsorted(rest, rest[wanted - 1] + np.arange(2))
         partners = np.concatenate([np.arange(low), np.arange(high - (wanted - low), high)])
         left[partners] += 1
         left[alive - count : alive] = 0

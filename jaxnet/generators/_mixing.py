@@ -22,6 +22,8 @@ from jaxnet.generators._swap_chain import SwapChain
 _SLOTS = 2**15
 _SLOT_SWEEPS = 2**29
 _LEAST_LIMIT = 256
+# A few edges can hide a slow mode from the trial runs, and sweeps over them cost next to nothing.
+_LEAST_SLOT_SWEEPS = 1024
 # The share of the edges gone at 2 t that may have gone since t.
 _LATE_SHARE = 1 / 48
 
@@ -64,7 +66,7 @@ def _search(chain: SwapChain, replicates: int, patience: int) -> Length:
         held = pair_key(*(np.asarray(end)[:runs, : chain.moving] for end in ends))
         present[sweeps] = _among(own, held)
         if sweeps // 2 in present and _settled(present.pop(sweeps // 2), present[sweeps], kind):
-            return Length(sweeps, True)
+            return Length(max(sweeps, min(_LEAST_SLOT_SWEEPS // chain.moving, 128)), True)
     return Length(done, False)
 
 

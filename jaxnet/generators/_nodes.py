@@ -40,7 +40,7 @@ def require_graph(graph: Any) -> None:
 
 
 def without_edges(nodes: Nodes) -> Graph:
-    """The nodes as a graph, with the labels, node attributes and possible pairs of a graph given."""
+    """The nodes as a graph, with the labels, attributes and possible pairs of a graph given."""
     require_concrete(nodes, "nodes")
     if isinstance(nodes, Graph):
         kept = nodes._skeleton.results

@@ -134,12 +134,14 @@ def _by_weight(pairs: Pairs, weights: np.ndarray) -> tuple[Pairs, np.ndarray, np
     member, fine = _numbered(code, n_groups * _LEVELS)
 
     budget = max(min(len(weights), 2**14), min(16 * len(pairs.a), 2**23), len(pairs.a))
-    for shift in range(_LEVELS.bit_length()):
-        classes, coarse = np.unique(fine >> shift << shift, return_inverse=True)
+    merged = 1
+    while True:  # Merge neighbouring classes until the cells are few enough.
+        classes, coarse = np.unique(fine - fine % merged, return_inverse=True)
         per_group = np.bincount(classes // _LEVELS, minlength=n_groups)
         across, down = per_group[pairs.a], per_group[pairs.b]
         if np.where(pairs.a == pairs.b, across * (across + 1) // 2, across * down).sum() <= budget:
             break
+        merged *= 2
 
     origin = np.repeat(np.arange(len(across)), across * down)
     within = np.arange(len(origin)) - (np.cumsum(across * down) - across * down)[origin]
@@ -156,6 +158,7 @@ def _by_weight(pairs: Pairs, weights: np.ndarray) -> tuple[Pairs, np.ndarray, np
 def _numbered(code: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """Each code's rank among the distinct codes, and those codes."""
     if limit > 4 * len(code):
-        return np.unique(code, return_inverse=True)[::-1]
+        distinct, rank = np.unique(code, return_inverse=True)
+        return rank, distinct
     used = np.bincount(code, minlength=limit) > 0
     return (np.cumsum(used) - 1)[code], np.flatnonzero(used)

@@ -18,7 +18,7 @@ from jaxnet.generators._sampler import Sampler
 
 @dataclass(frozen=True)
 class SwapChain:
-    """Swaps among the edges that can move. Where most free pairs are edges, the gaps move instead."""
+    """Swaps among the edges that can move. Where most free pairs are edges, the gaps move."""
 
     graph: Graph
     #: The ends in each slot, (2, slots), of which the first `moving` are in use.

@@ -24,8 +24,8 @@ _MESSAGES = {
         "The swap chain had not mixed. The p-value is valid, but may be far too large; there is no "
         "z-score or Monte Carlo error. Give a larger sweeps=."
     ),
-    NOTHING_TO_SWAP: "No other graph has these degrees, so the p-value is 1 and there is no z-score.",
-    CONSTANT: "Every draw has the observed value, so the p-value is 1 and there is no z-score.",
+    NOTHING_TO_SWAP: "No other graph has these degrees: the p-value is 1, and there is no z-score.",
+    CONSTANT: "Every draw has the observed value: the p-value is 1, and there is no z-score.",
     UNDEFINED: "The statistic is undefined on the graph or on every draw, so there is no p-value.",
 }
 
@@ -163,7 +163,7 @@ class NullTest:
 
     def __repr__(self) -> str:
         table = self.to_frame().drop(columns="draws")
-        if not table["undefined"].any():
+        if not any(row["undefined"] for row in self._rows.values()):
             table = table.drop(columns="undefined")
         chain = "" if not self.sweeps else f" of {counted(self.sweeps, 'sweep')}"
         heading = (

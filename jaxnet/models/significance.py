@@ -128,7 +128,7 @@ def _name_of(generator: Callable[..., Batch]) -> str:
 
 def _independent(key: Any, graph: Graph, null: Any, draws: int, within: Any) -> _nulls.Null:
     """Any null that needs no chain."""
-    if callable(null):
+    if not isinstance(null, str):
         return _nulls.from_generator(key, null, graph)
     if null == "attributes":
         return _nulls.from_sampler(key, permuted_nodes.sampler(graph, within), draws)
