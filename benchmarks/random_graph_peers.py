@@ -13,6 +13,8 @@ class Settings(NamedTuple):
     weights: np.ndarray
     degrees: np.ndarray
     rates: np.ndarray
+    #: The global trades that mix a degree sequence as well as jaxnet's chain does.
+    trades: int = 0
 
     @property
     def sizes(self):
@@ -82,7 +84,7 @@ def generators(name, s):
 
     def traded():
         start = makers.HavelHakimiGenerator(degrees).generate()
-        return nk.nk.randomization.GlobalCurveball(start, 10, False, False).run().getGraph()
+        return nk.nk.randomization.GlobalCurveball(start, s.trades, False, False).run().getGraph()
 
     attachment = {
         "igraph": (ig, lambda: G.Barabasi(n, s.links), False),
@@ -105,7 +107,7 @@ def generators(name, s):
             lambda: gt.gt.generate_sbm(block, counts, propensity),
             False,
         )
-    switched = {"NetworKit, 10 global trades": (nk, traded, False)}
+    switched = {f"NetworKit, {s.trades} global trades": (nk, traded, False)}
     if n < 1000:  # Half a minute for a million nodes.
         switched["igraph"] = (
             ig,

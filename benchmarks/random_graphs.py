@@ -40,6 +40,23 @@ def generator(name, s):
     }[name]
 
 
+def with_equal_mixing(name, s):
+    """Scale jaxnet's sweeps to Curveball's trades, by how fast each forgets the edges of a draw."""
+    import jaxnet as jn
+    from jaxnet.generators import _graphical, _mixing, _swap_chain
+
+    if name != "degree_sequence":
+        return s
+    g = jn.Graph.from_edges(_graphical.realise(s.degrees), nodes=s.n)
+    sweeps = _mixing.chain_length(_swap_chain.SwapChain.of(g), 1).sweeps
+    by_chance = 2 * s.links / s.n
+    curveball = next(x for x in peers.chains(s.n, g.edges) if "Curveball" in x.name)
+    ours = np.asarray(jn.generators.rewire(0, g, sweeps=2).edges)[0]
+    theirs = np.array(curveball.library.edges(curveball.run(2)))
+    ours, theirs = (np.log(peers.memory(g.edges, x)[0] - by_chance) for x in (ours, theirs))
+    return s._replace(trades=int(sweeps * ours / theirs))
+
+
 def row(first, warm, peak, rivals, target):
     best = min(rivals, key=lambda name: rivals[name].wall)
     return {
@@ -69,7 +86,7 @@ def small_graphs(name, replicates=10_000):
     jitted = median_time(lambda run: np.asarray(compiled(jax.random.key(run))), 3)
 
     rivals, count = {}, replicates // 10
-    for label, (library, make, same_law) in peers.generators(name, s).items():
+    for label, (library, make, same_law) in peers.generators(name, with_equal_mixing(name, s)).items():
         with library.threads(1):
             theirs, time = timed(lambda: [library.transitivity(make()) for _ in range(count)])  # noqa: B023
         rivals[label] = time.per(count / replicates)
@@ -93,7 +110,7 @@ def large_graph(name, n_nodes):
     first, warm = timed(lambda: work(0))[1], median_time(work, runs)
     peak, rivals = peak_gb(), {}
     edges = s.degrees.sum() / 2 if name == "degree_sequence" else int(jn.stats.n_edges(draw(0))[0])
-    for label, (library, make, _) in peers.generators(name, s).items():
+    for label, (library, make, _) in peers.generators(name, with_equal_mixing(name, s)).items():
         theirs, rivals[label] = timed(make)
         assert abs(library.n_edges(theirs) / edges - 1) < 0.01, label
     assert peak < 2 or n_nodes > 10**6

@@ -7,7 +7,9 @@ exactly its rate. Items that are likelier than not come first, and are all visit
 Places on the line are whole numbers, whose sums do not depend on the order of adding.
 """
 
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +17,16 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float64, Int32, Int64
 
-from jaxnet._kernels import draws
+from jaxnet._kernels import device, draws
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.pointers import running_sum
-from jaxnet._kernels.tiles import stored, take
+from jaxnet._kernels.tiles import read, stored, take
 
 # From this rate on, visiting every item takes fewer rows than the points would.
 _DENSE = 1 - np.exp(-1)
+_CELLS_IN_A_TILE = 2**13
+
+Notes = TypeVar("Notes")
 
 
 class Line(NamedTuple):
@@ -41,15 +46,19 @@ class Line(NamedTuple):
 
 
 class Visits(NamedTuple):
-    """One visit in each row and lane. Items ascend within a stretch."""
+    """One visit in each row and lane of a tile. Items ascend within a stretch."""
 
+    row: Int32[Array, "rows 1"]
     #: The place in `Line.stretch`.
     stretch: Int32[Array, "rows lanes"]
     item: Int64[Array, "rows lanes"]
     #: False in a row past the end of the line, or that meets the same item again.
     fresh: Bool[Array, "rows lanes"]
-    used: Int32[Array, ""]
-    overflow: Bool[Array, " lanes"]
+
+
+def rows_for(listed: int, expected: float) -> int:
+    """Rows that the visits outgrow less than once in 10**15 times."""
+    return listed + (math.ceil(expected + 8 * math.sqrt(expected) + 11) if expected else 0)
 
 
 @jax.jit
@@ -87,32 +96,54 @@ def of_stretch(values: Array, stretch: Array) -> Array:
     return values[0] if len(values) == 1 else take(values, stretch)
 
 
-def visit(source: Source, line: Line, rows: int, lanes: int, capacity: Any) -> Visits:
-    """The visits of each lane, of which `capacity` count; `rows` is more than that."""
-    wait = stored(draws.fraction(*draws.grid(source, rows, lanes)[:2]))
-    row = jnp.arange(rows)[:, None]
-    listed, reachable = row < line.listed, row < 2 * (line.listed + line.expected) + 1024
-    gap = jnp.where(listed, 1.0, -jnp.log(1 - wait)) * line.ticks
-    # Gaps stop far past the end of the line, so that their sum cannot overflow.
-    place = running_sum(stored(jnp.where(reachable, gap, 0).astype(np.int64)))
-    place -= jnp.where(listed, line.ticks / 2, 0).astype(np.int64)
+def walk(
+    source: Source, line: Line, note: Callable[[Visits], Notes], blank: Notes, lanes: int, capacity: Any
+) -> tuple[Notes, Array, Array]:
+    """Fill the rows of the arrays `blank` with `note(visits)`, a tile at a time.
 
-    at = locate(line.start, place)
-    offset = (place - of_stretch(line.start, at)).astype(float)
-    item = (offset * of_stretch(line.items_per_tick, at)).astype(np.int64)
-    item = stored(jnp.where(place < line.end, item, -1))
-    again = (row > 0) & (item == jnp.roll(item, 1, 0)) & (at == jnp.roll(at, 1, 0))
-    fresh = stored((item >= 0) & ~again)
-    used = jnp.minimum((item.max(1) >= 0).sum(dtype=np.int32), capacity)
-    overflow = item[capacity] >= 0
-    return Visits(at, jnp.maximum(item, 0), fresh, used, overflow)
+    Also returns the rows used, and the lanes with more than `capacity` visits, which must be fewer
+    than the rows.
+    """
+    rows = len(jax.tree.leaves(blank)[0])
+    tile = math.gcd(rows, max(_CELLS_IN_A_TILE // lanes, 16)) if device.on_cpu() else rows
+
+    def one_tile(state: tuple[Any, ...]) -> tuple[Any, ...]:
+        first, reached, last, overflow, notes = state
+        row = first + jnp.arange(tile, dtype=np.int32)[:, None]
+        wait = stored(draws.fraction(*draws.words_for(source, row, jnp.arange(lanes)[None])[:2]))
+        listed, reachable = row < line.listed, row < 2 * (line.listed + line.expected) + 1024
+        gap = jnp.where(listed, 1.0, -jnp.log(1 - wait)) * line.ticks
+        # Gaps stop far past the end of the line, so that their sum cannot overflow.
+        sums = running_sum(stored(jnp.where(reachable, gap, 0).astype(np.int64))) + reached[None]
+        place = sums - jnp.where(listed, line.ticks / 2, 0).astype(np.int64)
+
+        at = locate(line.start, place)
+        offset = (place - of_stretch(line.start, at)).astype(float)
+        item = (offset * of_stretch(line.items_per_tick, at)).astype(np.int64)
+        item = stored(jnp.where(place < line.end, item, -1))
+        before = [jnp.concatenate([x[None], y[:-1]]) for x, y in zip(last, (at, item), strict=True)]
+        fresh = stored((item >= 0) & (row < capacity) & ((at != before[0]) | (item != before[1])))
+        noted = note(Visits(row, at, jnp.maximum(item, 0), fresh))
+        notes = jax.tree.map(lambda x, y: lax.dynamic_update_slice_in_dim(x, y, first, 0), notes, noted)
+        spare = read(item, jnp.clip(capacity - first, 0, tile - 1))
+        overflow |= (capacity < first + tile) & (spare >= 0)
+        return first + tile, sums[-1], (at[-1], item[-1]), overflow, notes
+
+    def unfinished(state: tuple[Any, ...]) -> Array:
+        return (state[0] <= capacity) & (state[2][1] >= 0).any()
+
+    zeros = jnp.zeros(lanes, np.int64)
+    start = jnp.int32(0), zeros, (jnp.full(lanes, -1, np.int32), zeros), zeros > 0, blank
+    used, _, _, overflow, notes = lax.while_loop(unfinished, one_tile, start)
+    return notes, jnp.minimum(used, capacity).astype(np.int32), overflow
 
 
 def heads(source: Source, line: Line, visits: Visits, rate: Array, at_full_rate: bool) -> Array:
     """The visits that come up heads at `rate`, which is the stretch's own if `at_full_rate`."""
 
     def toss() -> Array:
-        coin = stored(draws.fraction(*draws.grid(source, *visits.item.shape)[2:]))
-        return visits.fresh & (coin * of_stretch(line.visited, visits.stretch) < rate)
+        words = draws.words_for(source, visits.row, jnp.arange(visits.item.shape[1])[None])
+        coin = stored(draws.fraction(*words[2:]))
+        return stored(visits.fresh & (coin * of_stretch(line.visited, visits.stretch) < rate))
 
     return lax.cond(line.listed > 0, toss, lambda: visits.fresh) if at_full_rate else toss()

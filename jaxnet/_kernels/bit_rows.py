@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Int64, UInt, UInt64
 
+from jaxnet._kernels import device
 from jaxnet._kernels.bits import Bits, unpack
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.lanewise import lanewise
@@ -14,9 +15,13 @@ from jaxnet._kernels.tiles import add_at, fold_tiles, stored, take
 
 #: The most nodes for which a row is shorter than a search of the edges would be.
 MAX_NODES = 512
-_ROWS_IN_A_TILE = 64
 
 Rows = UInt64[Array, "words nodes lanes"]
+
+
+def _tile(ends: Ends) -> int:
+    """Short on the CPU, where the rows past the last edge should cost nothing."""
+    return 64 if device.on_cpu() else len(ends.u)
 
 
 def _cell(node: Array) -> Array:
@@ -37,7 +42,7 @@ def build(ends: Ends, edges: Bits) -> Rows:
         return cells
 
     zeros, arrays = jnp.zeros(np.prod(shape), np.uint64), (ends.u, ends.v, edges.words)
-    return fold_tiles(link, zeros, arrays, ends.count, _ROWS_IN_A_TILE).reshape(shape)
+    return fold_tiles(link, zeros, arrays, ends.count, _tile(ends)).reshape(shape)
 
 
 @lanewise
@@ -49,13 +54,13 @@ def degrees(_: None, edges: Bits, rows: Rows) -> UInt[Array, "nodes lanes"]:
 @lanewise
 def triangles(ends: Ends, edges: Bits, rows: Rows) -> Int64[Array, " lanes"]:
     """The number of triangles: a third of the neighbours that the ends of the edges share."""
-    planes = stored([plane.ravel() for plane in rows])
+    cells, planes = rows.ravel(), range(0, rows.size, rows[0].size)
 
     def share(totals: Array, u: Array, v: Array, words: Array) -> Array:
         u, v, present = stored((_cell(u), _cell(v), unpack(words, edges.lanes, np.int32)))
-        common = (lax.population_count(take(x, u) & take(x, v)) for x in planes)
+        common = (lax.population_count(take(cells, i + u) & take(cells, i + v)) for i in planes)
         return totals + functools.reduce(jnp.add, common).astype(np.int32) * present
 
-    zeros = jnp.zeros((_ROWS_IN_A_TILE, edges.lanes), np.int32)
-    totals = fold_tiles(share, zeros, (ends.u, ends.v, edges.words), ends.count, _ROWS_IN_A_TILE)
+    zeros = jnp.zeros((_tile(ends), edges.lanes), np.int32)
+    totals = fold_tiles(share, zeros, (ends.u, ends.v, edges.words), ends.count, _tile(ends))
     return totals.sum(0, dtype=np.int64) // 3

@@ -22,6 +22,15 @@ class EdgeRows(NamedTuple):
     #: The lanes that needed more rows.
     overflow: Bool[Array, " lanes"]
 
+    def squeezed(self) -> "EdgeRows":
+        """Without the lane axis, if there is one lane."""
+        return self._replace(u=self.u[:, 0], v=self.v[:, 0]) if self.present.lanes == 1 else self
+
+
+def in_order(a: Array, b: Array, present: Array) -> tuple[Array, Array]:
+    """The smaller ends and the larger, and 0 where there is no edge."""
+    return jnp.where(present, jnp.minimum(a, b), 0), jnp.where(present, jnp.maximum(a, b), 0)
+
 
 def edge_rows(
     a: Array, b: Array, used: Any, present: Array | None = None, overflow: Any = False
@@ -35,11 +44,9 @@ def edge_rows(
     else:
         wanted = stored(wanted & present)
         words = pack(wanted)
-    u, v = (jnp.where(wanted, end, 0) for end in (jnp.minimum(a, b), jnp.maximum(a, b)))
-    if lanes == 1:
-        u, v = u[:, 0], v[:, 0]
+    u, v = in_order(a, b, wanted)
     used = jnp.clip(jnp.asarray(used), 0, rows).astype(np.int32)
-    return EdgeRows(u, v, Bits(words, lanes), used, jnp.broadcast_to(overflow, lanes))
+    return EdgeRows(u, v, Bits(words, lanes), used, jnp.broadcast_to(overflow, lanes)).squeezed()
 
 
 def pair_key(a: Any, b: Any) -> Any:

@@ -61,7 +61,8 @@ def preferential(source: Source, n_nodes: Any, links: int, rows: int, lanes: int
     node = jnp.repeat(links + 1 + jnp.arange(grown, dtype=np.int32), links)[:, None]
     u = jnp.concatenate([later, node])[:rows]
     v = jnp.concatenate([jnp.broadcast_to(earlier, (len(earlier), lanes)), target])[:rows]
-    return edge_rows(*stored((u, v)), len(later) + (n_nodes - links - 1) * links)
+    u, v = stored((u, v))
+    return edge_rows(u, v, len(later) + (n_nodes - links - 1) * links)
 
 
 def _pick(source: Source, links: int, row: Array, lane: Array, tries: Any) -> Array:

@@ -14,9 +14,11 @@ from jax import Array
 from jaxtyping import Float64, Int32, Int64
 
 from jaxnet._kernels import arrivals, shuffle
-from jaxnet._kernels.arrivals import Line, of_stretch
+from jaxnet._kernels.arrivals import Line, Visits, of_stretch
+from jaxnet._kernels.bits import Bits, pack
+from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.draws import Source
-from jaxnet._kernels.edge_rows import EdgeRows, edge_rows
+from jaxnet._kernels.edge_rows import EdgeRows, edge_rows, in_order
 from jaxnet._kernels.tiles import stored, take
 
 
@@ -50,7 +52,7 @@ def _pair(cells: Cells, cell: Array, number: Array) -> tuple[Array, Array]:
 
 
 def _nodes(cells: Cells, places: Array) -> Array:
-    return places if cells.nodes is None else take(cells.nodes, places)
+    return places if cells.nodes is None else take(jnp.asarray(cells.nodes), places)
 
 
 @partial(jax.jit, static_argnames=("rows", "lanes"))
@@ -65,15 +67,21 @@ def independent(
     lanes: int,
 ) -> EdgeRows:
     """Each pair with its cell's rate, times the `weights` of its two sorted nodes."""
-    visits = arrivals.visit(source, line, rows, lanes, capacity)
     in_line = jax.tree.map(lambda x: take(x, line.stretch), cells._replace(nodes=None))
-    in_line, rates = stored((in_line, take(rates, line.stretch)))
-    a, b = stored(_pair(in_line, visits.stretch, visits.item))
-    chance = of_stretch(rates, visits.stretch)
-    if weights is not None:
-        chance *= take(weights, a) * take(weights, b)
-    linked = arrivals.heads(source, line, visits, chance, weights is None)
-    return edge_rows(_nodes(cells, a), _nodes(cells, b), visits.used, linked, visits.overflow)
+    rates = take(rates, line.stretch)
+
+    def note(visits: Visits) -> tuple[Array, Array, Array]:
+        a, b = stored(_pair(in_line, visits.stretch, visits.item))
+        chance = of_stretch(rates, visits.stretch)
+        if weights is not None:
+            chance *= take(weights, a) * take(weights, b)
+        linked = arrivals.heads(source, line, visits, chance, weights is None)
+        return *in_order(_nodes(cells, a), _nodes(cells, b), linked), pack(linked)
+
+    ends = jnp.zeros((rows, lanes), np.int32)
+    blank = ends, ends, jnp.zeros((rows, -(-lanes // WORD)), np.uint32)
+    (u, v, words), used, overflow = arrivals.walk(source, line, note, blank, lanes, capacity)
+    return EdgeRows(u, v, Bits(words, lanes), used, overflow).squeezed()
 
 
 @partial(jax.jit, static_argnames=("rows", "lanes"))

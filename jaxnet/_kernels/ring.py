@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels import arrivals, draws
-from jaxnet._kernels.arrivals import Line
+from jaxnet._kernels.arrivals import Line, Visits
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_rows import EdgeRows, edge_rows, pair_key
 from jaxnet._kernels.pair_draws import divide
@@ -41,12 +41,12 @@ def rewired(
         lap, node = divide(edge, n_nodes)
         return node, jnp.where(node + lap + 1 < n_nodes, node + lap + 1, node + lap + 1 - n_nodes)
 
-    visits = arrivals.visit(source, line, room, lanes, room - 1)
-    edge = stored(
-        jnp.where(arrivals.heads(source, line, visits, rate, True), visits.item, rows).astype(
-            np.int32
-        )
-    )
+    def note(visits: Visits) -> Array:
+        moves = arrivals.heads(source, line, visits, rate, True)
+        return jnp.where(moves, visits.item, rows).astype(np.int32)
+
+    blank = jnp.full((room, lanes), rows, np.int32)
+    edge, _, overflow = arrivals.walk(source, line, note, blank, lanes, room - 1)
     (node, home), moves = stored(lattice(edge)), edge < rows
     cell = jnp.where(moves, edge * lanes + np.arange(lanes, dtype=np.int32)[None], rows * lanes)
 
@@ -78,4 +78,4 @@ def rewired(
     start = home, jnp.zeros_like(home), moves
     target = lax.while_loop(lambda state: state[2].any(), settle, start)[0]
     u, v = lattice(jnp.arange(rows, dtype=np.int32)[:, None])
-    return edge_rows(u, put(v, target), n_nodes * reach, overflow=visits.overflow)
+    return edge_rows(u, put(v, target), n_nodes * reach, overflow=overflow)

@@ -7,7 +7,6 @@ import numpy as np
 
 from jaxnet._kernels import arrivals, pair_draws, shapes
 from jaxnet._kernels.device import concretely, is_traced, require_x64
-from jaxnet._kernels.false_edges import capacity_for
 from jaxnet._kernels.pair_draws import Cells
 from jaxnet.core.arguments import whole_number
 from jaxnet.core.graph import Graph
@@ -103,13 +102,13 @@ def independent_edges(
 
 
 def rows_for(line: arrivals.Line, unit: int = 64) -> int:
-    """Rows that the visits along a line fill less than once in 10**15 times."""
+    """The padded rows for the visits along a line, with one to spare."""
     if is_traced(line):
         raise ValueError(
             "A traced rate needs capacity=, the most candidate edges that a replicate may have."
         )
-    listed, expected = int(line.listed), float(np.asarray(line.expected))
-    return shapes.fine_slots(listed + (capacity_for(expected) if expected else 0) + 1, unit)
+    needed = arrivals.rows_for(int(line.listed), float(np.asarray(line.expected)))
+    return shapes.fine_slots(needed + 1, unit)
 
 
 def check_edges(count: int, limit: int = MAX_EDGES) -> None:
@@ -133,7 +132,7 @@ def _by_weight(pairs: Pairs, weights: np.ndarray) -> tuple[Pairs, np.ndarray, np
     code = group.astype(np.int64) * _LEVELS + np.minimum(level, _LEVELS - 1).astype(np.int64)
     member, fine = _numbered(code, n_groups * _LEVELS)
 
-    budget = max(min(len(weights), 2**14), min(16 * len(pairs.a), 2**23), len(pairs.a))
+    budget = max(min(2 * len(weights), 2**14), min(16 * len(pairs.a), 2**23), len(pairs.a))
     merged = 1
     while True:  # Merge neighbouring classes until the cells are few enough.
         classes, coarse = np.unique(fine - fine % merged, return_inverse=True)

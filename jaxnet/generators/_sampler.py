@@ -21,7 +21,7 @@ from jaxnet.core.small_lists import lists_for
 # Far past the stages of any design, so that a design may use the generator's key.
 STAGE = 2**14
 # About what a kernel holds for each row and lane while it works.
-_BYTES_IN_A_CELL = 256
+_BYTES_IN_A_CELL = 160
 
 # A batch that leaves a trace finds its labels only while their graph lives.
 _traced_parents: dict[int, Graph] = {}

@@ -1,5 +1,6 @@
 """Uniform graphs with given degrees."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from jaxnet.generators._mixing import chain_length
 from jaxnet.generators._nodes import Nodes, all_pairs_possible, amounts, nodes_of, require_graph
 from jaxnet.generators._pairs import check_edges
 from jaxnet.generators._swap_chain import SwapChain
+
+# The length found for each degree sequence, by its digest; a graph keeps its own.
+_lengths: dict[bytes, int] = {}
 
 
 def rewire(
@@ -41,13 +45,18 @@ def rewire(
     require_graph(graph)
     chain = SwapChain.of(graph)
     if sweeps is None:
-        sweeps, mixed = chain_length(chain, whole_number(replicates, "replicates", 1))
-        if not mixed:
-            raise ValueError(
-                f"The swap chain had not mixed after {sweeps:,} sweeps: these degrees allow very "
-                "few swaps. Give a larger sweeps= to draw all the same."
-            )
+        sweeps = _mixed_length(chain, replicates)
     return chain.sampler(whole_number(sweeps, "sweeps")).sample(key, replicates, start)
+
+
+def _mixed_length(chain: SwapChain, replicates: int) -> int:
+    sweeps, mixed = chain_length(chain, whole_number(replicates, "replicates", 1))
+    if not mixed:
+        raise ValueError(
+            f"The swap chain had not mixed after {sweeps:,} sweeps: these degrees allow very few "
+            "swaps. Give a larger sweeps= to draw all the same."
+        )
+    return sweeps
 
 
 def degree_sequence(
@@ -61,7 +70,8 @@ def degree_sequence(
 ) -> Batch:
     """Every simple graph with these degrees is equally likely.
 
-    One such graph is built, and passed to `rewire`. Works under `jit`, and under `vmap` over keys.
+    One such graph is built, and rewired as by `rewire`. Works under `jit`, and under `vmap` over
+    keys.
 
     Parameters
     ----------
@@ -88,6 +98,11 @@ def degree_sequence(
             f"{parent.labels.tolist()[i]!r}. For expected degrees, use chung_lu."
         )
     check_edges(int(wanted.sum() / 2), swaps.MAX_SLOTS)
-    edges = realise(wanted.astype(np.int64))
-    graph = Graph(GraphData(parent.labels, edges, dict(parent.node_attrs)))
-    return rewire(key, graph, sweeps=sweeps, replicates=replicates, start=start)
+    wanted = wanted.astype(np.int64)
+    chain = SwapChain.of(Graph(GraphData(parent.labels, realise(wanted), dict(parent.node_attrs))))
+    if sweeps is None:
+        digest = hashlib.sha256(wanted).digest()
+        if digest not in _lengths:
+            _lengths[digest] = _mixed_length(chain, replicates)
+        sweeps = _lengths[digest]
+    return chain.sampler(whole_number(sweeps, "sweeps")).sample(key, replicates, start)

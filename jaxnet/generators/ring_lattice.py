@@ -7,7 +7,6 @@ import numpy as np
 
 from jaxnet._kernels import arrivals, ring, shapes
 from jaxnet._kernels.device import concretely, is_traced, require_x64
-from jaxnet._kernels.false_edges import capacity_for
 from jaxnet.core.arguments import one_probability, whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.generators._nodes import Nodes, all_pairs_possible
@@ -48,7 +47,7 @@ def small_world(
     check_edges(n_edges)
     with concretely(rewired):
         line = arrivals.lay_out(np.array([n_edges]), jnp.reshape(rewired, 1))
-    room = shapes.fine_slots(capacity_for(n_edges)) if is_traced(line) else rows_for(line, 16)
+    room = shapes.fine_slots(arrivals.rows_for(0, n_edges) + 1) if is_traced(line) else rows_for(line, 16)
     rows = shapes.fine_slots(n_edges)
     return Sampler(
         parent,
