@@ -86,7 +86,9 @@ def small_graphs(name, replicates=10_000):
     jitted = median_time(lambda run: np.asarray(compiled(jax.random.key(run))), 3)
 
     rivals, count = {}, replicates // 10
-    for label, (library, make, same_law) in peers.generators(name, with_equal_mixing(name, s)).items():
+    for label, (library, make, same_law) in peers.generators(
+        name, with_equal_mixing(name, s)
+    ).items():
         with library.threads(1):
             theirs, time = timed(lambda: [library.transitivity(make()) for _ in range(count)])  # noqa: B023
         rivals[label] = time.per(count / replicates)

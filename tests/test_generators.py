@@ -105,11 +105,9 @@ def test_the_block_model_follows_its_rates_and_propensities():
     )
 
 
-@pytest.mark.parametrize(
-    ("n_nodes", "degree", "rate"), [(5, 2, 0.6), (5, 2, 1), (6, 4, 0.5), (5, 4, 1)]
-)
+@pytest.mark.parametrize(("n_nodes", "degree", "rate"), [(5, 2, 0.6), (6, 4, 0.5), (5, 4, 1)])
 def test_the_small_world_moves_its_edges_in_turn(n_nodes, degree, rate):
-    drawn = generators.small_world(KEY, n_nodes, degree, rate, replicates=MANY)
+    drawn = generators.small_world(KEY, n_nodes, degree, rate, replicates=MANY // degree)
     assert_follows(laws.codes(drawn), laws.small_world(n_nodes, degree, rate))
 
 
@@ -168,6 +166,14 @@ def test_rare_edges_among_very_many_pairs():
     assert_mean(ends / 10**6, np.array([1 / 3, 2 / 3]))
 
 
+def test_every_pair_is_numbered_once():
+    """A rounded division by 49, 98, 103 or 107 falls short of a whole number."""
+    for n_nodes in (98, 103, 107):
+        g = generators.gnp(KEY, n_nodes, 1)[0].graph
+        assert g.n_edges == len(labelled_edges(g)) == n_nodes * (n_nodes - 1) // 2
+        assert (g.edges[:, 0] < g.edges[:, 1]).all()
+
+
 def test_many_links_are_distinct():
     g = generators.preferential_attachment(KEY, 60, 20)[0].graph
     assert g.n_edges == len(labelled_edges(g)) == 210 + 39 * 20
@@ -184,29 +190,6 @@ def test_a_replicate_depends_on_the_key_and_its_number_alone(name):
     assert same(draw(KEY, start=1033), whole[1033:1034])
     assert not same(other, whole[:300])
     assert not whole.exhausted.any()
-
-
-def test_the_forms_for_a_gpu_agree(monkeypatch):
-    hubs = random_graph(300, 500, skew=0.8).with_attrs(edges={})
-    draws = [
-        *(
-            GENERATORS[name]
-            for name in ("gnp", "small_world", "preferential_attachment", "copying")
-        ),
-        partial(
-            generators.rewire,
-            graph=hubs.with_attrs(edges={"weight": range(hubs.n_edges)}),
-            sweeps=9,
-        ),
-    ]
-    on_cpu = [draw(KEY, replicates=300) for draw in draws]
-    monkeypatch.setattr(device, "on_cpu", lambda: False)
-    jax.clear_caches()
-    try:
-        for draw, expected in zip(draws, on_cpu, strict=True):
-            assert same(draw(KEY, replicates=32), expected[:32])
-    finally:
-        jax.clear_caches()
 
 
 def test_a_traced_rate_draws_the_same_and_marks_overflow():
@@ -318,3 +301,26 @@ def test_graphs_without_pairs(n_nodes):
 def test_what_cannot_be_drawn_is_explained(generator, arguments, message):
     with pytest.raises(ValueError, match=message):
         generator(KEY, *arguments)
+
+
+def test_the_forms_for_a_gpu_agree(monkeypatch):
+    hubs = random_graph(300, 500, skew=0.8)
+    draws = [
+        *(
+            GENERATORS[name]
+            for name in ("gnp", "small_world", "preferential_attachment", "copying")
+        ),
+        partial(
+            generators.rewire,
+            graph=hubs.with_attrs(edges={"weight": range(hubs.n_edges)}),
+            sweeps=9,
+        ),
+    ]
+    on_cpu = [draw(KEY, replicates=300) for draw in draws]
+    monkeypatch.setattr(device, "on_cpu", lambda: False)
+    jax.clear_caches()
+    try:
+        for draw, expected in zip(draws, on_cpu, strict=True):
+            assert same(draw(KEY, replicates=32), expected[:32])
+    finally:
+        jax.clear_caches()

@@ -25,6 +25,7 @@ from jaxnet._kernels.tiles import read, stored, take
 # From this rate on, visiting every item takes fewer rows than the points would.
 _DENSE = 1 - np.exp(-1)
 _CELLS_IN_A_TILE = 2**13
+_LEVELS_IN_A_PASS = 4
 
 Notes = TypeVar("Notes")
 
@@ -88,7 +89,9 @@ def locate(starts: Array, places: Array) -> Array:
     found = jnp.zeros(places.shape, np.int32)
     for level in reversed(range(len(starts).bit_length() - 1)):
         found += jnp.where(take(starts, found + (1 << level)) <= places, 1 << level, 0)
-    return stored(found) if len(starts) > 1 else found
+        if level % _LEVELS_IN_A_PASS == 0:  # A longer chain of gathers compiles very slowly.
+            found = stored(found)
+    return found
 
 
 def of_stretch(values: Array, stretch: Array) -> Array:
@@ -97,7 +100,12 @@ def of_stretch(values: Array, stretch: Array) -> Array:
 
 
 def walk(
-    source: Source, line: Line, note: Callable[[Visits], Notes], blank: Notes, lanes: int, capacity: Any
+    source: Source,
+    line: Line,
+    note: Callable[[Visits], Notes],
+    blank: Notes,
+    lanes: int,
+    capacity: Any,
 ) -> tuple[Notes, Array, Array]:
     """Fill the rows of the arrays `blank` with `note(visits)`, a tile at a time.
 
@@ -124,7 +132,9 @@ def walk(
         before = [jnp.concatenate([x[None], y[:-1]]) for x, y in zip(last, (at, item), strict=True)]
         fresh = stored((item >= 0) & (row < capacity) & ((at != before[0]) | (item != before[1])))
         noted = note(Visits(row, at, jnp.maximum(item, 0), fresh))
-        notes = jax.tree.map(lambda x, y: lax.dynamic_update_slice_in_dim(x, y, first, 0), notes, noted)
+        notes = jax.tree.map(
+            lambda x, y: lax.dynamic_update_slice_in_dim(x, y, first, 0), notes, noted
+        )
         spare = read(item, jnp.clip(capacity - first, 0, tile - 1))
         overflow |= (capacity < first + tile) & (spare >= 0)
         return first + tile, sums[-1], (at[-1], item[-1]), overflow, notes

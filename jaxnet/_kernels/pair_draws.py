@@ -16,9 +16,9 @@ from jaxtyping import Float64, Int32, Int64
 from jaxnet._kernels import arrivals, shuffle
 from jaxnet._kernels.arrivals import Line, Visits, of_stretch
 from jaxnet._kernels.bits import Bits, pack
-from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_rows import EdgeRows, edge_rows, in_order
+from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.tiles import stored, take
 
 
@@ -36,7 +36,8 @@ class Cells(NamedTuple):
 
 def divide(number: Array, by: Array) -> tuple[Array, Array]:
     """Quotient and remainder, both below 2**31, without an integer division."""
-    quotient = (number.astype(float) / by).astype(np.int32)
+    # Aimed high, so that however the division rounds, the quotient is right or one too large.
+    quotient = (number.astype(float) / by + 0.25).astype(np.int32)
     rest = number.astype(np.int32) - quotient * by  # The high words cancel.
     return jnp.where(rest < 0, quotient - 1, quotient), jnp.where(rest < 0, rest + by, rest)
 

@@ -6,12 +6,13 @@ sort gives it for all nodes. Nodes of one group and degree share a weight.
 
 import numpy as np
 
+from jaxnet.core.notices import notify
 from jaxnet.generators._pairs import Pairs
 
 _TOLERANCE = 1e-4
 # Degrees at the edge of what is possible are only approached, and may end this far off.
-_ACCEPTED = 1e-2
-_LOG_LIMIT = 14.0
+_ANNOUNCED, _REFUSED = 1e-3, 5e-2
+_LOG_LIMIT = 20.0
 
 
 def fitted_weights(
@@ -40,12 +41,16 @@ def fitted_weights(
     )
     group, target = pairs.group[live[one]], degrees[live[one]]
     logs, miss = _minimise(group, partner_of[group], count, target, np.log(guess[live[one]]))
-    if miss.max() > _ACCEPTED:
-        raise ValueError(
-            "No graph with independent edges has these expected degrees, or only barely: the node "
-            f"{labels.tolist()[live[one[miss.argmax()]]]!r} stays {miss.max():.0%} off. Fixed "
-            "degrees may suit better; chung_lu's fit=False takes the degrees as they are."
-        )
+    if miss.max() > _ANNOUNCED:
+        label = labels.tolist()[live[one[miss.argmax()]]]
+        worst = f"the node {label!r} stays {miss.max():.1%} off"
+        if miss.max() > _REFUSED:
+            raise ValueError(
+                f"No graph with independent edges has these expected degrees, or only barely: "
+                f"{worst}. Fixed degrees may suit better; chung_lu's fit=False takes the degrees "
+                "as they are."
+            )
+        notify([f"These expected degrees are barely possible: {worst}."])
     weights = np.zeros(len(degrees))
     weights[live] = np.exp(logs)[member]
     return weights

@@ -16,7 +16,7 @@ from jaxnet._kernels.device import concretely
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_rows import pair_key
 from jaxnet.generators._sampler import STAGE
-from jaxnet.generators._swap_chain import SwapChain
+from jaxnet.generators._swap_chain import SwapChain, fetch
 
 # The trial runs have about this many slots in all, and give up after this much work.
 _SLOTS = 2**15
@@ -63,7 +63,7 @@ def _search(chain: SwapChain, replicates: int, patience: int) -> Length:
     ends = chain.start(max(chain.sampler(0).lanes(replicates), runs))
     for sweeps in _stops(limit):
         ends, done = chain.run(source, ends, done, sweeps, runs), sweeps
-        held = pair_key(*(np.asarray(end)[:runs, : chain.moving] for end in ends))
+        held = pair_key(*fetch(ends, runs)[:, :, : chain.moving])
         present[sweeps] = _among(own, held)
         if sweeps // 2 in present and _settled(present.pop(sweeps // 2), present[sweeps], kind):
             return Length(max(sweeps, min(_LEAST_SLOT_SWEEPS // chain.moving, 128)), True)

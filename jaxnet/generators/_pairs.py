@@ -126,8 +126,11 @@ def _by_weight(pairs: Pairs, weights: np.ndarray) -> tuple[Pairs, np.ndarray, np
     """
     n_groups, live = len(pairs.sizes), np.flatnonzero((weights > 0) & (pairs.group >= 0))
     group, weight = pairs.group[live], weights[live]
-    # The nodes far below their group's mean add little even as one class.
-    floor = np.bincount(group, weight, n_groups) / np.maximum(pairs.sizes, 1) / 16
+    # The nodes far below their group's mean add little even as one class. Hubs must not set it.
+    mean, members = np.full(n_groups, np.inf), np.maximum(np.bincount(group, minlength=n_groups), 1)
+    for _ in range(4):
+        mean = np.bincount(group, np.minimum(weight, 8 * mean[group]), n_groups) / members
+    floor = mean / 16
     level = np.log2(np.maximum(weight / floor[group], 1)) * _CLASSES_IN_A_DOUBLING
     code = group.astype(np.int64) * _LEVELS + np.minimum(level, _LEVELS - 1).astype(np.int64)
     member, fine = _numbered(code, n_groups * _LEVELS)

@@ -1,5 +1,6 @@
 """What every generator shares: from a kernel for one block to a `Batch`."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,7 @@ STAGE = 2**14
 _BYTES_IN_A_CELL = 160
 
 # A batch that leaves a trace finds its labels only while their graph lives.
-_traced_parents: dict[int, Graph] = {}
+_traced_parents: deque[Graph] = deque(maxlen=256)
 
 
 def lanes_for(replicates: int, cells: int) -> int:
@@ -70,8 +71,8 @@ class Sampler:
             return block, drawn.overflow
 
         uses = words, self.settings
-        if is_traced(uses):
-            _traced_parents[id(self.parent)] = self.parent
+        if is_traced(uses) and self.parent not in _traced_parents:
+            _traced_parents.append(self.parent)
         with concretely(uses):
             empty = Batch._whole(self.parent, lanes)._blocks * -(-(skip + replicates) // lanes)
             blocks, incomplete = zip(*map_blocks(draw, empty, uses), strict=True)

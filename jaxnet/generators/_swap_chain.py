@@ -6,14 +6,14 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from jaxnet._kernels import shapes, swaps
+from jaxnet._kernels import device, shapes, swaps
 from jaxnet._kernels.device import concretely, require_x64
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_rows import EdgeRows, pair_key
 from jaxnet.core.graph import Graph
 from jaxnet.generators._graphical import free_pairs
 from jaxnet.generators._pairs import Pairs, check_edges
-from jaxnet.generators._sampler import Sampler
+from jaxnet.generators._sampler import STAGE, Sampler
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,7 @@ class SwapChain:
 
     def start(self, lanes: int) -> swaps.Ends:
         """The graph's own state in every lane."""
-        u, v = (np.tile(end, (lanes, 1)) for end in self.state)
-        return jax.device_put((u, v))
+        return swaps.choose(Source(np.zeros(2, np.uint32), 0, STAGE), self.state[:, None], lanes)
 
     def run(self, source: Source, ends: swaps.Ends, first: int, stop: int, used: int) -> swaps.Ends:
         """The ends after sweeps `first` to `stop` - 1, in the first `used` lanes."""
@@ -113,6 +112,12 @@ class SwapChain:
 
         rows = len(self.assembly.place)
         return Sampler(graph, kernel, graph.n_edges, rows, max_degree=graph._skeleton.max_degree)
+
+
+def fetch(ends: swaps.Ends, lanes: int) -> np.ndarray:
+    """The states of the first lanes on the host, (2, lanes, slots)."""
+    # On the CPU nothing is copied, and a slice on the device would be one more program.
+    return np.stack([np.asarray(end if device.on_cpu() else end[:lanes])[:lanes] for end in ends])
 
 
 def _listed(free: Pairs, parts: np.ndarray) -> np.ndarray:

@@ -101,7 +101,7 @@ def degree_sequence(
     wanted = wanted.astype(np.int64)
     chain = SwapChain.of(Graph(GraphData(parent.labels, realise(wanted), dict(parent.node_attrs))))
     if sweeps is None:
-        digest = hashlib.sha256(wanted).digest()
+        digest = hashlib.sha256(wanted.tobytes()).digest()
         if digest not in _lengths:
             _lengths[digest] = _mixed_length(chain, replicates)
         sweeps = _lengths[digest]

@@ -47,7 +47,11 @@ def small_world(
     check_edges(n_edges)
     with concretely(rewired):
         line = arrivals.lay_out(np.array([n_edges]), jnp.reshape(rewired, 1))
-    room = shapes.fine_slots(arrivals.rows_for(0, n_edges) + 1) if is_traced(line) else rows_for(line, 16)
+    room = (
+        shapes.fine_slots(arrivals.rows_for(0, n_edges) + 1)
+        if is_traced(line)
+        else rows_for(line, 16)
+    )
     rows = shapes.fine_slots(n_edges)
     return Sampler(
         parent,

@@ -17,7 +17,7 @@ from jaxnet.core.stacking import nodes_only
 from jaxnet.generators._nodes import restriction, without_edges
 from jaxnet.generators._pairs import Pairs
 from jaxnet.generators._sampler import STAGE, Sampler
-from jaxnet.generators._swap_chain import SwapChain
+from jaxnet.generators._swap_chain import SwapChain, fetch
 
 # A generator is asked for about this many nodes and edges at a time.
 _CELLS_IN_A_CALL = 2**22
@@ -59,7 +59,7 @@ def from_chain(
     def runs(state: np.ndarray, first: int, count: int) -> np.ndarray:
         ends = replace(chain, state=state).start(lanes)
         ends = chain.run(Source(words, first, STAGE + 2), ends, 0, sweeps, count)
-        return np.stack([np.asarray(end)[:count] for end in ends])
+        return fetch(ends, count)
 
     hubs = [runs(chain.state, 0, 1)]
     n_hubs = 1 << min(max(draws // _DRAWS_PER_HUB, 1), max(_HUB_SLOTS // slots, 1)).bit_length() - 1
