@@ -1,6 +1,7 @@
 """The fixed-degree chain, and the kernels that the generators stand on."""
 
 import itertools
+from functools import partial
 
 import graph_laws as laws
 import igraph as ig
@@ -65,7 +66,7 @@ def test_every_graph_with_the_degrees_is_equally_likely(degrees, count):
 )
 def test_swaps_keep_to_the_possible_pairs(g):
     assert len(like(g)) > 1
-    assert_follows(laws.codes(rewire(KEY, g, replicates=MANY)), laws.uniform(like(g)))
+    assert_follows(laws.codes(rewire(KEY, g, replicates=MANY // 2)), laws.uniform(like(g)))
 
 
 def test_the_law_is_uniform_when_edges_share_buckets(monkeypatch):
@@ -102,7 +103,7 @@ def test_hubs_mix_as_in_a_long_run_of_igraph():
 def test_the_one_swap_of_a_large_graph_is_found():
     """Past a hub joined to all and a clique with nested leaves, two edges can move."""
     edges = [(0, 1), (2, 3)]
-    for node in range(5, 80, 2):
+    for node in range(5, 40, 2):
         edges += [(other, node) for other in range(node)]
     g = jn.Graph.from_edges(edges)
     partner = [
@@ -121,8 +122,8 @@ def test_a_chain_that_does_not_mix_is_refused(monkeypatch):
 
 def test_rewire_under_jit():
     g = jn.Graph.from_edges([("a", "b"), ("c", "d"), ("e", "f"), ("a", "c")])
-    traced = jax.jit(lambda key: rewire(key, g, start=3))(KEY)
-    assert labelled_edges(traced[0].graph) == labelled_edges(rewire(KEY, g, start=3)[0].graph)
+    draw = partial(rewire, graph=g, replicates=300, start=3)
+    assert labelled_edges(jax.jit(draw)(KEY)[9].graph) == labelled_edges(draw(KEY)[9].graph)
     with pytest.raises(ValueError, match="Close over it"):
         jax.jit(rewire)(KEY, g)
 

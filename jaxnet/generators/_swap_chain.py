@@ -97,18 +97,18 @@ class SwapChain:
         table = swaps.table_for(self.graph.n_nodes, self.state.shape[1])
         return swaps.run(source, self.groups, ends, first, stop, used, table)
 
-    def sampler(self, sweeps: int, deal: bool = True, states: np.ndarray | None = None) -> Sampler:
+    def sampler(self, sweeps: int, deal: bool = False, states: np.ndarray | None = None) -> Sampler:
         """Independent runs from the graph, or each from a random one of `states`, (2, many, slots).
 
-        The edge attributes are dealt at random, unless nothing will read them.
+        With `deal`, the edges come in random order, and so take their attributes at random.
         """
-        graph, shuffled = self.graph, deal and bool(self.graph.edge_attrs)
+        graph = self.graph
         with concretely(()):
             origins = jax.device_put(self.state[:, None] if states is None else states)
 
         def kernel(source: Source, lanes: int) -> EdgeRows:
             ends = self.run(source, swaps.choose(source.fork(2), origins, lanes), 0, sweeps, lanes)
-            return swaps.assemble(source.fork(1), ends, self.assembly, shuffled)
+            return swaps.assemble(source.fork(1), ends, self.assembly, deal)
 
         rows = len(self.assembly.place)
         return Sampler(graph, kernel, graph.n_edges, rows, max_degree=graph._skeleton.max_degree)

@@ -46,7 +46,7 @@ def rewire(
     chain = SwapChain.of(graph)
     if sweeps is None:
         sweeps = _mixed_length(chain, replicates)
-    return chain.sampler(whole_number(sweeps, "sweeps")).sample(key, replicates, start)
+    return chain.sampler(whole_number(sweeps, "sweeps"), deal=True).sample(key, replicates, start)
 
 
 def _mixed_length(chain: SwapChain, replicates: int) -> int:
