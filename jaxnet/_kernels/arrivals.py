@@ -153,7 +153,7 @@ def heads(source: Source, line: Line, visits: Visits, rate: Array, at_full_rate:
 
     def toss() -> Array:
         words = draws.words_for(source, visits.row, jnp.arange(visits.item.shape[1])[None])
-        coin = stored(draws.fraction(*words[2:]))
-        return stored(visits.fresh & (coin * of_stretch(line.visited, visits.stretch) < rate))
+        chance = stored(jnp.where(visits.fresh, rate / of_stretch(line.visited, visits.stretch), 0))
+        return stored(draws.fraction(*words[2:]) < chance)
 
     return lax.cond(line.listed > 0, toss, lambda: visits.fresh) if at_full_rate else toss()

@@ -16,7 +16,8 @@ from jaxnet._kernels.tiles import add_at, fold_tiles, stored, take
 #: The most nodes for which a row is shorter than a search of the edges would be.
 MAX_NODES = 512
 
-Rows = UInt64[Array, "words nodes lanes"]
+#: For each word of a row, the cells of all nodes and lanes.
+Rows = tuple[UInt64[Array, "nodes lanes"], ...]
 
 
 def _tile(ends: Ends) -> int:
@@ -42,7 +43,7 @@ def build(ends: Ends, edges: Bits) -> Rows:
         return cells
 
     zeros, arrays = jnp.zeros(np.prod(shape), np.uint64), (ends.u, ends.v, edges.words)
-    return fold_tiles(link, zeros, arrays, ends.count, _tile(ends)).reshape(shape)
+    return tuple(fold_tiles(link, zeros, arrays, ends.count, _tile(ends)).reshape(shape))
 
 
 @lanewise
@@ -54,11 +55,11 @@ def degrees(_: None, edges: Bits, rows: Rows) -> UInt[Array, "nodes lanes"]:
 @lanewise
 def triangles(ends: Ends, edges: Bits, rows: Rows) -> Int64[Array, " lanes"]:
     """The number of triangles: a third of the neighbours that the ends of the edges share."""
-    cells, planes = rows.ravel(), range(0, rows.size, rows[0].size)
+    planes = [plane.ravel() for plane in rows]
 
     def share(totals: Array, u: Array, v: Array, words: Array) -> Array:
         u, v, present = stored((_cell(u), _cell(v), unpack(words, edges.lanes, np.int32)))
-        common = (lax.population_count(take(cells, i + u) & take(cells, i + v)) for i in planes)
+        common = (lax.population_count(take(x, u) & take(x, v)) for x in planes)
         return totals + functools.reduce(jnp.add, common).astype(np.int32) * present
 
     zeros = jnp.zeros((_tile(ends), edges.lanes), np.int32)

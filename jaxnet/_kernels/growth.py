@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxnet._kernels import device, draws
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.edge_rows import EdgeRows, edge_rows, pair_key
+from jaxnet._kernels.pair_draws import divide
 from jaxnet._kernels.pointers import follow, in_lane, previous, put, row_numbers
 from jaxnet._kernels.tiles import stored
 
@@ -65,13 +66,13 @@ def preferential(source: Source, n_nodes: Any, links: int, rows: int, lanes: int
     return edge_rows(u, v, len(later) + (n_nodes - links - 1) * links)
 
 
-def _pick(source: Source, links: int, row: Array, lane: Array, tries: Any) -> Array:
-    """A random earlier end: a node, or -1 less the row whose target it is."""
-    per_node, in_clique = np.int32(links), np.int32(links * (links + 1))
-    ends = in_clique + 2 * per_node * lax.div(row, per_node)
-    end = draws.below(*draws.words_for(source, row, lane, tries)[:2], ends)
+def _pick(source: Source, links: int, node: Array, link: Any, tries: Array) -> Array:
+    """A random end of the edges before a grown node: a node, or -1 less the row that holds it."""
+    in_clique, lane = links * (links + 1), jnp.arange(tries.shape[1])[None]
+    words = draws.words_for(source, node * links + link, lane, tries)
+    end = draws.below(*words[:2], in_clique + 2 * links * node)
     edge = end - in_clique >> 1
-    owner = lax.div(jnp.where(edge < 0, end, in_clique + edge), per_node)
+    owner = divide(jnp.where(edge < 0, end, in_clique + edge), links)[0]
     return jnp.where((edge >= 0) & (end & 1 == 1), -1 - edge, owner)
 
 
@@ -82,27 +83,26 @@ def _attach(source: Source, links: int, grown: int, lanes: int) -> Array:
     up, and a node's targets are read only once settled, so the outcome is that of taking turns.
     """
     cells = 2**10 if device.on_cpu() else 2**22
-    window = min(max(cells // (lanes * links), 1), grown) * links
-    rows = -(-grown * links // window) * window
+    window = min(max(cells // (lanes * links), 1), grown)
+    stop = -(-grown // window) * window
     lane = jnp.arange(lanes, dtype=np.int32)[None]
+    ahead, link = stored(jnp.divmod(jnp.arange(window * links, dtype=np.int32)[:, None], links))
 
     def claim(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         first, tries, targets = state
-        row = first[None] + row_numbers((window, lanes))
-        pick = stored(_pick(source, links, row, lane, tries))
+        node = first[None] + ahead
+        pick = stored(_pick(source, links, node, link, tries))
         target = stored(jnp.where(pick < 0, in_lane(targets, jnp.maximum(-1 - pick, 0)), pick))
         refused = stored((target >= 0) & _repeats(target, links))
         waits = ((target < 0) | refused).reshape(-1, links, lanes).any(1, keepdims=True)
         settled = jnp.where(waits, -1, target.reshape(-1, links, lanes)).ravel()
-        targets = put(targets.ravel(), (row * lanes + lane).ravel(), settled).reshape(-1, lanes)
+        cell = (node * links + link) * lanes + lane
+        targets = put(targets.ravel(), cell.ravel(), settled).reshape(-1, lanes)
         # A lane that has finished idles in one more window, past the end.
-        stays = waits.any((0, 1)) | (first == rows)
-        return (
-            jnp.where(stays, first, first + window),
-            jnp.where(stays[None], tries + refused, 0),
-            targets,
-        )
+        stays = waits.any((0, 1)) | (first == stop)
+        tries = jnp.where(stays[None], tries + refused, 0)
+        return jnp.where(stays, first, first + window), tries, targets
 
-    unknown = jnp.full((rows + window, lanes), -1, np.int32)
-    start = jnp.zeros(lanes, np.int32), jnp.zeros((window, lanes), np.int32), unknown
-    return lax.while_loop(lambda state: state[0].min() < rows, claim, start)[2][: grown * links]
+    unknown = jnp.full(((stop + window) * links, lanes), -1, np.int32)
+    start = jnp.zeros(lanes, np.int32), jnp.zeros((window * links, lanes), np.int32), unknown
+    return lax.while_loop(lambda state: state[0].min() < stop, claim, start)[2][: grown * links]

@@ -34,7 +34,7 @@ class Cells(NamedTuple):
     nodes: Int32[Array | np.ndarray, " nodes"] | None
 
 
-def divide(number: Array, by: Array) -> tuple[Array, Array]:
+def divide(number: Array, by: Any) -> tuple[Array, Array]:
     """Quotient and remainder, both below 2**31, without an integer division."""
     # Aimed high, so that however the division rounds, the quotient is right or one too large.
     quotient = (number.astype(float) / by + 0.25).astype(np.int32)

@@ -16,7 +16,7 @@ class SmallLists(EdgeLists):
     """Edge lists whose degrees and triangles come from one matrix of bits."""
 
     @kept
-    def _rows(self) -> Array:
+    def _rows(self) -> bit_rows.Rows:
         return bit_rows.build(self.ends, self.edges)
 
     @kept

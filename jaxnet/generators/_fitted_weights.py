@@ -13,6 +13,8 @@ _TOLERANCE = 1e-4
 # Degrees at the edge of what is possible are only approached, and may end this far off.
 _ANNOUNCED, _REFUSED = 1e-3, 5e-2
 _LOG_LIMIT = 20.0
+# Rescaling each weight by its miss settles most networks, before an optimiser is needed.
+_PLAIN_STEPS = 16
 
 
 def fitted_weights(
@@ -60,6 +62,12 @@ def _minimise(
     group: np.ndarray, partner: np.ndarray, count: np.ndarray, target: np.ndarray, logs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best log weights, and each kind of node's relative miss."""
+    for _ in range(_PLAIN_STEPS):
+        ratio = _sums(group, partner, count, logs)[0] / target
+        if np.abs(ratio - 1).max() <= _TOLERANCE:
+            return logs, np.abs(ratio - 1)
+        logs = logs - np.log(ratio) / 2
+
     from scipy.optimize import minimize
 
     scale = np.sqrt(count * target)

@@ -21,18 +21,9 @@ from jaxnet.core.small_lists import lists_for
 
 # Far past the stages of any design, so that a design may use the generator's key.
 STAGE = 2**14
-# About what a kernel holds for each row and lane while it works.
-_BYTES_IN_A_CELL = 160
 
 # A batch that leaves a trace finds its labels only while their graph lives.
 _traced_parents: deque[Graph] = deque(maxlen=256)
-
-
-def lanes_for(replicates: int, cells: int) -> int:
-    """The replicates per block, for graphs of this many edges or nodes."""
-    if cells > (2**15 if device.on_cpu() else 2**21):
-        return 1
-    return shapes.block_lanes(replicates, _BYTES_IN_A_CELL * cells)
 
 
 @dataclass(frozen=True)
@@ -49,10 +40,15 @@ class Sampler:
     #: The settings that may be traced.
     settings: Any = ()
     max_degree: int | None = None
+    #: About what the kernel holds for each row and lane while it works.
+    cell_bytes: int = 160
 
     def lanes(self, replicates: int) -> int:
         """The replicates per block."""
-        return lanes_for(replicates, max(self.rows, self.parent._skeleton.node_slots))
+        cells = max(self.rows, self.parent._skeleton.node_slots)
+        if cells > (2**15 if device.on_cpu() else 2**21):
+            return 1
+        return shapes.block_lanes(replicates, self.cell_bytes * cells)
 
     def sample(self, key: Any, replicates: int, start: int) -> Batch:
         """Replicates `start` to ``start + replicates - 1``."""

@@ -37,4 +37,5 @@ def preferential_attachment(
         lambda source, lanes: growth.preferential(source, n_nodes, links, rows, lanes),
         n_edges,
         rows,
+        cell_bytes=64,
     ).sample(key, replicates, start)
