@@ -98,4 +98,5 @@ def _settled(before: np.ndarray, after: np.ndarray, kind: np.ndarray) -> bool:
     error = np.sqrt(changed / runs)
     # The standard deviation of the number of edges present is about sqrt(changed / 2).
     in_noise = excess <= np.minimum(np.sqrt(changed / 8), gone / 16) + 3 * error
-    return bool(in_noise.all() and gone[-1] > 0 and excess[-1] <= _LATE_SHARE * gone[-1])
+    # A chain that has hardly moved shows no excess either, so one late edge must be few enough.
+    return bool(in_noise.all() and max(excess[-1], 1 / runs) <= _LATE_SHARE * gone[-1])
