@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import key_words, whole_number
+from jaxnet.core.arguments import key_words, replicate_range
 from jaxnet.core.batch import Batch
 from jaxnet.core.blockwise import map_blocks
 from jaxnet.core.graph import Graph
@@ -22,7 +22,6 @@ from jaxnet.core.sample import Sample
 Draw = Callable[[Source, Block], tuple[Block, dict[str, Any]]]
 
 SHARE_KEPT = "share kept"
-_MAX_REPLICATE = 2**36
 
 
 class Design:
@@ -61,9 +60,7 @@ class Design:
             Replicates `start` to ``start + replicates - 1`` are drawn. A batch has its own.
         """
         words = key_words(key)
-        replicates, start = whole_number(replicates, "replicates", 1), whole_number(start, "start")
-        if start + replicates > _MAX_REPLICATE:
-            raise ValueError(f"start + replicates must be at most {_MAX_REPLICATE:,}.")
+        replicates, start = replicate_range(replicates, start)
         if isinstance(graph, Graph):
             batch = Batch._copies(graph, replicates, start, self._bytes_per_lane(graph))
         else:

@@ -14,7 +14,7 @@ from jaxnet.core.batch import Batch, lanes_for
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
 from jaxnet.core.notices import notify
-from jaxnet.experiments.progress import progress_bar
+from jaxnet.core.progress import progress_bar
 from jaxnet.stats.lookup import Statistic
 
 #: Stands for the truth among the numbers of the designs.
@@ -124,7 +124,7 @@ class Sweep:
             batch = draw()
             # Workers start on different statistics, and so compile different kernels at once.
             pending = {name: quick[name](batch) for name in list(quick)[:: 1 if row % 2 else -1]}
-            marked = any("exhausted" in record for record in batch._blocks[0].records)
+            marked = batch._incomplete or any("exhausted" in x for x in batch._blocks[0].records)
             exhausted = np.asarray(batch.exhausted) if marked else np.zeros(count, bool)
             values = {name: np.asarray(x) for name, x in pending.items()}
             if row == WHOLE and isinstance(self.truth, Graph):
