@@ -112,7 +112,11 @@ def main(description, cases):
         os.environ["JAXNET_DATA"] = options.data
 
     versions = ", ".join(f"{name} {version(name)}" for name in ("jax", "igraph", "networkx"))
-    print(f"{platform.machine()}, {os.cpu_count()} cores, {versions}. Times are wall / CPU.")
+    # Asked in a process of its own, since this one must not hold a GPU's memory.
+    ask = "import jax; print(jax.devices()[0].device_kind)"
+    device = subprocess.check_output([sys.executable, "-c", ask], text=True).strip()
+    machine = f"{platform.machine()}, {os.cpu_count()} cores, on {device}"
+    print(f"{machine}; {versions}. Times are wall / CPU.")
     columns = None
     for name in cases:
         if options.only and not any(word in name for word in options.only):

@@ -184,16 +184,16 @@ def test_a_replicate_depends_on_the_key_and_its_number_alone(name):
     draw = GENERATORS[name]
     whole = draw(KEY, replicates=1100)
     with compilations() as compiled:
-        later, other = draw(KEY, replicates=300, start=777), draw(jax.random.key(1), replicates=300)
+        later, other = (
+            draw(KEY, replicates=1050, start=777),
+            draw(jax.random.key(1), replicates=1050),
+        )
     assert not compiled
-    assert same(later, whole[777:1077])
-    if name in (
-        "gnm",
-        "gnp",
-        "preferential_attachment",
-    ):  # These work in tiles that follow the lanes.
+    assert same(later[:300], whole[777:1077])
+    # These work in tiles that follow the lanes.
+    if name in ("gnm", "gnp", "preferential_attachment"):
         assert same(draw(KEY, start=1033), whole[1033:1034])
-    assert not same(other, whole[:300])
+    assert not same(other[:300], whole[:300])
     assert not whole.exhausted.any()
 
 

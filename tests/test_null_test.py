@@ -178,10 +178,11 @@ def test_generators_that_would_mislead_are_refused():
 
 
 def test_ctrl_c_keeps_the_finished_draws():
-    calls = itertools.count()
+    measured = []
 
     def impatient(batch):
-        if next(calls) == 5:
+        measured.append(len(batch))
+        if sum(measured) > 20_000:  # With the chain's checks, that is before the last draws.
             raise KeyboardInterrupt
         return end_products(batch)
 

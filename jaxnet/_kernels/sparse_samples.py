@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels import components, edge_sums, triangle_list
+from jaxnet._kernels import components, device, edge_sums, triangle_list
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.shapes import WORD
@@ -40,6 +40,8 @@ def capacity_for(ends: Ends, edges: Bits) -> int | None:
 
     The edges are compacted and concrete.
     """
+    if not device.on_cpu():  # Looking at the edges from the host would cost more than it saves.
+        return None
     count, most = int(np.asarray(ends.count)), ends.node_slots // 8
     if edges.lanes == 1 or most < _LEAST_CAPACITY or count > _head(edges, most):
         return None

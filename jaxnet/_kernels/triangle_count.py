@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Int64
 
+from jaxnet._kernels import device
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.lanewise import lanewise
@@ -17,13 +18,14 @@ from jaxnet._kernels.tiles import add_at, fold_tiles, take, tile_rows
 
 
 def _each_lane(count: Callable[[Array, Array], Array], bits: Bits, cells: int) -> Array:
-    """`count(present, lane)` for each lane, as many at once as fit in cache."""
+    """`count(present, lane)` for each lane, as many at once as fit in cache or fill a GPU."""
 
     def one(lane: Array) -> Array:
         words = lax.dynamic_index_in_dim(bits.words, lane // WORD, 1, keepdims=False)
         return count((words >> (lane % WORD)) & np.uint32(1) == 1, lane)
 
-    at_once = tile_rows(bits.lanes, cells) if cells <= 2**12 else None
+    most = 2**12 if device.on_cpu() else 2**26
+    at_once = tile_rows(bits.lanes, cells) if cells <= most else None
     return lax.map(one, jnp.arange(bits.lanes, dtype=np.uint32), batch_size=at_once).T
 
 
