@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import KEY, random_graph
+from support import KEY, as_numbers, assert_follows, random_graph
 
 import jaxnet as jn
-from jaxnet._kernels import bits, components, device, louvain, neighbours, shapes, union
+from jaxnet._kernels import bits, components, device, draws, louvain, neighbours, shapes, union
 from jaxnet._kernels.philox import philox
 from jaxnet._kernels.runner import run_in_order
 
@@ -55,6 +55,16 @@ def test_relays_lead_to_exactly_the_neighbours(sizes):
     for node in range(6):
         expected = [(i, u + v - node) for i, (u, v) in enumerate(edges.tolist()) if node in (u, v)]
         assert sorted(listed(node)) == expected
+
+
+@pytest.mark.parametrize("n_present", [1, 5])
+def test_a_few_items_are_uniform_whether_or_not_guessing_finds_them(n_present):
+    """Among 64 slots, about one lane in five has to fall back on halving."""
+    present = bits.first_rows(n_present, 64, 8192)
+    kept = draws.keep_few(draws.Source(np.uint32([1, 2]), 0), present, 2)
+    pairs = [x for x in range(2**n_present) if x.bit_count() == min(n_present, 2)]
+    outcomes = as_numbers(np.asarray(bits.to_flags(kept)).T[:, :8])
+    assert_follows(outcomes, dict.fromkeys(pairs, 1 / len(pairs)))
 
 
 def test_louvains_loop_is_small_enough_to_be_native_code():

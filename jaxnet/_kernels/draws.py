@@ -167,6 +167,30 @@ def keep_exactly(source: Source, present: Bits, size: ArrayLike) -> Bits:
     return Bits(words, lanes)
 
 
+@jax.jit
+def keep_few(source: Source, present: Bits, size: ArrayLike) -> Bits:
+    """As `keep_exactly`, for a handful: by guessing items, and halving only if that fails."""
+    lane = np.arange(present.lanes, dtype=np.int32)
+    column, bit = lane // WORD, np.uint32(1) << (lane % WORD).astype(np.uint32)
+
+    def guess(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        round_, wanted, free = state
+        item = below(*words_for(source.fork(3), round_, lane)[:2], np.int32(len(free)))
+        item, found = stored((item, (wanted > 0) & (free[item, column] & bit != 0)))
+        free = free.at[item, column].subtract(jnp.where(found, bit, np.uint32(0)))
+        return round_ + 1, wanted - found, free
+
+    start = jnp.int32(0), jnp.full(present.lanes, size, np.int64), present.words
+    _, wanted, free = lax.while_loop(
+        lambda s: (s[1] > 0).any() & (s[0] < 4 * jnp.asarray(size) + 32), guess, start
+    )
+    left = Bits(free, present.lanes)
+    rest = lax.cond(
+        (wanted > 0).any(), lambda: keep_exactly(source, left, wanted), lambda: left - left
+    )
+    return (present - left) | rest
+
+
 def keep_per_node(source: Source, ends: Ends, edges: Bits, size: ArrayLike) -> tuple[Array, Array]:
     """Each node keeps `size` of its edges: the words of those that end u keeps, and end v."""
     lanes = edges.lanes

@@ -15,6 +15,8 @@ from jaxnet.core.graph import Graph
 Choice = int | tuple[Any, ...]
 Chooser = Callable[[Source, Bits], Bits]
 
+_FEW = 32
+
 
 def choice(value: Any, argument: str) -> Choice:
     """A count as it is, and a list of labels as a tuple."""
@@ -45,7 +47,8 @@ def chooser(chosen: Choice, graph: Graph, argument: str) -> Chooser:
     """A function that picks these nodes from those present."""
     if isinstance(chosen, int):
         check_count(chosen, graph, argument)
-        return lambda source, present: draws.keep_exactly(source, present, chosen)
+        keep = draws.keep_few if chosen <= _FEW else draws.keep_exactly
+        return lambda source, present: keep(source, present, chosen)
     index = {label: i for i, label in enumerate(graph.labels.tolist())}
     for label in chosen:
         if label not in index:
