@@ -46,6 +46,12 @@ def test_triangles_of_false_edges(batch):
     assert jn.stats.triangles(noisy).tolist() == expected
 
 
+def test_exponents(batch):
+    few = jn.stats.degree_exponent(batch[:2], cutoff=3)
+    for i, _, g in replicates_in_igraph(batch[:2]):
+        assert float(few[i]) == pytest.approx(ig.power_law_fit(g.degree(), 3, p_precision=0.5).alpha, 1e-4)
+
+
 def test_paths(batch):
     assert_paths_agree(batch[:2])
 

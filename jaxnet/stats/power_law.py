@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxnet._kernels import device
 from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import non_negative, optional_count
 from jaxnet.core.batch import Batch
@@ -71,7 +72,12 @@ def _discrete(counts: Array, cutoff: Array | None, distinct: int) -> Array:
         gaps = jnp.where(in_tail > 0, abs(fitted - size[None] / size[:, None]), 0)
         return _nearest(exponent, gaps.max(1), (counts > 0) & (size >= LEAST_TAIL))
 
-    return lax.map(one, counts.T)
+    return lax.map(one, counts.T, batch_size=_at_once(counts.shape[1], distinct**2))
+
+
+def _at_once(replicates: int, cells: int) -> int | None:
+    """The CPU fits one replicate at a time, in its cache; a GPU needs many."""
+    return None if device.on_cpu() else min(replicates, max(2**24 // max(cells, 1), 1))
 
 
 def zeta(exponent: Array, start: Array) -> Array:
@@ -151,4 +157,4 @@ def _continuous(values: Array, cutoff: Array | None) -> Array:
         exponent, distance, allowed = lax.map(fit, starts, batch_size=32)
         return _nearest(exponent, distance, allowed) if cutoff is None else exponent[0]
 
-    return lax.map(one, values)
+    return lax.map(one, values, batch_size=_at_once(len(values), 32 * values.shape[1]))
