@@ -1,8 +1,12 @@
 from . import designs as designs
+from . import estimate as estimate
 from . import generators as generators
 from . import models as models
+from . import size as size
 from . import stats as stats
 from .core.batch import Batch as Batch
+from .core.estimate import Estimate as Estimate
+from .core.estimate import Status as Status
 from .core.graph import Graph as Graph
 from .core.notices import Notice as Notice
 from .core.sample import Sample as Sample

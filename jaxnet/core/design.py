@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import key_words, replicate_range
+from jaxnet.core.arguments import key_words, optional_count, replicate_range, whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.blockwise import map_blocks
 from jaxnet.core.graph import Graph
@@ -87,6 +87,16 @@ class Design:
         blocks = map_blocks(work, batch._blocks, (words, self, batch._first, batch._parent._attrs))
         design = self if batch.design is None else batch.design.then(self)
         return replace(batch, _blocks=tuple(blocks), design=design)
+
+    def observed(self, graph: Any, /, *more: Any, **known: Any) -> Sample:
+        """A `Graph` that was seen in the field by this design, as a `Sample`.
+
+        Designs that have estimators also take files, and what else their observer notes.
+        """
+        population = known.pop("population", None)
+        if not isinstance(graph, Graph) or more or known:
+            raise TypeError(f"{self!r} takes only a Graph, as from jaxnet.read, and population=.")
+        return Sample(graph, self, optional_count(population, "population", 1))
 
     def _bytes_per_lane(self, graph: Graph) -> int:
         """The memory that a replicate needs, where that is more than its masks."""
@@ -197,3 +207,10 @@ class Chain(Design):
 
     def __repr__(self) -> str:
         return " then ".join(map(repr, self.stages))
+
+
+class Census(Design):
+    """Marks the whole graph in a study, so that an estimator gives the truth that it aims at."""
+
+    def _observe(self, lane: Lane) -> Sample:
+        return Sample(lane.graph, None, lane.graph.n_nodes)

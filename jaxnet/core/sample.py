@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One replicate, as its observer would know it.
+    """One replicate as its observer would know it, from ``batch[i]`` or ``design.observed``.
 
     Attributes
     ----------
@@ -23,7 +23,7 @@ class Sample:
         How they were observed, or None for a member of a batch that no design has touched.
         Unequal rates are those of the nodes or edges seen.
     population
-        The number of nodes in the whole network.
+        The number of nodes in the whole network, if it is known.
     tested
         The labels of the nodes tested, reached or visited, with or without an edge.
     degrees
@@ -33,16 +33,27 @@ class Sample:
     visits
         A walk's nodes by label, in order and with repeats.
     sources, targets, paths
-        A traceroute's ends by label, and the labels along each route by (source, target).
+        A traceroute's ends by label, and the labels along each route by (source, target), with
+        None for a gap.
     exhausted
         Whether the design could not be completed, as when a crawl runs dry.
+    unlisted
+        How many further nodes were tested, had no edge, and are known only by their number.
+    edge_population
+        The number of edges in the whole network, where a fixed number was drawn from them.
+    named
+        From a referral table, who named whom, as rows of two indices into ``graph.labels``.
+    uniform_targets
+        Whether a traceroute's targets were drawn uniformly from the nodes.
+    gaps
+        How often a traceroute's paths were broken by silent hops.
 
     Fields that the design does not give are None.
     """
 
     graph: Graph
     design: "Design | None"
-    population: int
+    population: int | None
     tested: np.ndarray | None = None
     degrees: np.ndarray | None = None
     seeds: np.ndarray | None = None
@@ -52,6 +63,12 @@ class Sample:
     targets: np.ndarray | None = None
     paths: dict[tuple[Any, Any], list[Any]] | None = None
     exhausted: bool = False
+    unlisted: int = 0
+    edge_population: int | None = None
+    named: np.ndarray | None = None
+    uniform_targets: bool = False
+    gaps: int = 0
 
     def __repr__(self) -> str:
-        return f"Sample({self.graph!r} of {self.population:,} nodes, design={self.design!r})"
+        whole = "" if self.population is None else f" of {self.population:,} nodes"
+        return f"Sample({self.graph!r}{whole}, design={self.design!r})"

@@ -1,12 +1,14 @@
 """Designs that start by selecting nodes or edges: at a rate, at unequal rates or by number."""
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from jaxnet._kernels import draws, shapes
 from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.chances import Rule
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import numeric_attribute, optional_count, probabilities
@@ -15,6 +17,8 @@ from jaxnet.core.by_label import Unit, positions
 from jaxnet.core.design import SHARE_KEPT, Design
 from jaxnet.core.graph import Graph
 from jaxnet.core.lane import Lane
+from jaxnet.core.notices import counted
+from jaxnet.designs._field import check_rate
 
 
 class Selection(Design):
@@ -22,6 +26,8 @@ class Selection(Design):
 
     _leaves = ("p", "size")
     _unit: ClassVar[Unit]
+    #: How many of the selected items it takes to see a node, an edge and a triangle.
+    _rules: ClassVar[dict[str, Rule]]
 
     def __init__(self, p: Any = None, *, size: Any = None) -> None:
         if (p is None) == (size is None):
@@ -91,7 +97,30 @@ class Selection(Design):
         # The rates of units that were not seen would betray the whole network.
         seen = lane.node_mask if self._unit == "node" else lane.edge_mask
         rates = np.asarray(lane.records[stage]["rates"])[: len(seen)]
-        return known | {"design": type(self)(shapes.padded(rates, len(seen))[seen])}
+        return known | {"design": self._with_rates(shapes.padded(rates, len(seen))[seen])}
+
+    def _in_field(self, graph: Graph, selected: int, whole: int | None, argument: str) -> Self:
+        """The design of field data in which so many units were selected out of `whole`."""
+        units = counted(selected, self._unit)
+        if self.size is not None:
+            if whole is None:
+                raise ValueError(
+                    f"{self!r} needs {argument}=, the number of {self._unit}s that they were "
+                    "drawn from."
+                )
+            if not is_traced(self.size) and selected != self.size:
+                raise ValueError(f"{self!r} selects {self.size:,}, but the data have {units}.")
+            return self
+        if not self._has_one_rate:
+            return self._with_rates(self._rates(graph))
+        check_rate(self, selected, whole, units)
+        return self
+
+    def _with_rates(self, rates: Any) -> Self:
+        """The same design with other rates, given in a graph's own order."""
+        design = copy.copy(self)
+        design.p, design.size, design._attribute, design._keys = rates, None, None, None
+        return design
 
     def _position(self, graph: Graph, peers: Sequence[Design]) -> tuple[str, str, float]:
         name, axis = type(self).__name__, SHARE_KEPT

@@ -1,11 +1,16 @@
 """Incident sampling."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
+from jaxnet._kernels.chances import Rule
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
+from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field import Edges, checked_population, on_nodes, true_degrees
 from jaxnet.designs._selection import Selection
 
 
@@ -22,7 +27,9 @@ class Incident(Selection):
         an edge attribute's name.
     size
         Instead of `p`, the number of edges, drawn without replacement. A member of a batch that
-        has fewer keeps all of its own.
+        has fewer keeps all of its own. The sample then knows how many edges it was drawn from.
+    degrees
+        Whether the true degree of each node seen is revealed too, as a count of the nodes needs.
 
     Examples
     --------
@@ -32,12 +39,69 @@ class Incident(Selection):
     """
 
     _unit = "edge"
+    _rules: ClassVar = {"edge": Rule(1, 1), "triangle": Rule(3, 3)}
+
+    def __init__(self, p: Any = None, *, size: Any = None, degrees: bool = False) -> None:
+        super().__init__(p, size=size)
+        self.degrees = bool(degrees)
+
+    def observed(
+        self,
+        graph: Any,
+        /,
+        *,
+        population: int | None = None,
+        degrees: Any = None,
+        edge_population: int | None = None,
+    ) -> Sample:
+        """Field data: the edges that were drawn.
+
+        Parameters
+        ----------
+        graph
+            A `Graph`, a file for `jaxnet.read`, a table of edges or a list of pairs.
+        population
+            The number of nodes in the whole network, if it is known.
+        degrees
+            The true degrees, if known: by label, in the order of the graph's labels, the name of
+            a node attribute, or a file with the columns ``node`` and ``degree``.
+        edge_population
+            For a fixed `size`, the number of edges that they were drawn from.
+
+        Examples
+        --------
+        >>> Incident(p=0.1).observed([("a", "b")], population=50)
+        Sample(Graph(2 nodes, 1 edge) of 50 nodes, design=Incident(p=0.1))
+        """
+        given = Edges.of(graph).graph
+        seen = on_nodes(given, given._data.degrees() > 0)
+        population = checked_population(population, seen.n_nodes)
+        whole = checked_population(edge_population, seen.n_edges, "edge_population")
+        design = self._in_field(seen, seen.n_edges, whole, "edge_population")
+        sample = Sample(seen, design, population, edge_population=whole)
+        if degrees is None:
+            return sample
+        return replace(sample, tested=seen.labels, degrees=true_degrees(degrees, seen, population))
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)
 
         def draw(source: Source, block: Block) -> tuple[Block, dict[str, Any]]:
             edges, record = select(source, block.edges)
-            return block.keep_edges(edges).without_isolated_nodes(), record
+            seen = block.keep_edges(edges).without_isolated_nodes()
+            if self.size is not None:
+                record |= {"edge_population": block.n_edges}
+            if self.degrees:
+                record |= {"tested": seen.nodes, **block.degree_record}
+            return seen, record
 
         return draw
+
+    def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
+        known = super()._known(lane, stage)
+        if self.size is not None:
+            known["edge_population"] = int(lane.records[stage]["edge_population"][lane.lane])
+        return known | ({"degrees": lane.degrees(stage)} if self.degrees else {})
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, degrees=True)" if self.degrees else super().__repr__()

@@ -1,11 +1,15 @@
 """Induced sampling."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from jaxnet._kernels.chances import Rule
 from jaxnet._kernels.draws import Source
+from jaxnet.core.arguments import whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field import Edges, checked_population, is_count
 from jaxnet.designs._selection import Selection
 
 
@@ -31,6 +35,40 @@ class Induced(Selection):
     """
 
     _unit = "node"
+    _rules: ClassVar = {"node": Rule(1, 1), "edge": Rule(2, 2), "triangle": Rule(3, 3)}
+
+    def observed(self, graph: Any, /, *, tested: Any, population: int | None = None) -> Sample:
+        """Field data: the edges found among the nodes tested.
+
+        Parameters
+        ----------
+        graph
+            A `Graph`, a file for `jaxnet.read`, a table of edges or a list of pairs.
+        tested
+            The nodes tested, with or without an edge: their labels, a file of labels and
+            attributes, or their number. The nodes in an edge list are not the nodes tested.
+        population
+            The number of nodes in the whole network. Only a fixed `size` needs it.
+
+        Examples
+        --------
+        >>> Induced(size=3).observed([("a", "b")], tested=["a", "b", "c"], population=10)
+        Sample(Graph(3 nodes, 1 edge) of 10 nodes, design=Induced(size=3))
+        """
+        edges, unlisted = Edges.of(graph), 0
+        if is_count(tested):
+            seen, unlisted = edges.graph, whole_number(tested, "tested") - edges.graph.n_nodes
+            if unlisted < 0:
+                raise ValueError(f"tested={tested:,}, but the graph has {seen.n_nodes:,} nodes.")
+            if unlisted and not (self._has_one_rate or self.size is not None):
+                raise ValueError("Unequal rates need the labels of the nodes tested.")
+        else:
+            seen, is_tested = edges.with_nodes(tested, "tested")
+            edges.refuse(~is_tested[seen.edges].all(1), "has an end that is not in tested=")
+        count = seen.n_nodes + unlisted
+        population = checked_population(population, count)
+        design = self._in_field(seen, count, population, "population")
+        return Sample(seen, design, population, tested=seen.labels, unlisted=unlisted)
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)

@@ -14,6 +14,8 @@ from jaxnet.core.design import Design, Draw
 from jaxnet.core.graph import Graph
 from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field_crawls import walk_sample
 from jaxnet.designs._nodes import check_count, chooser
 
 _METHODS = ("simple", "metropolis")
@@ -78,6 +80,8 @@ class RandomWalk(Design):
             one_probability(restart, "restart"),
             optional_count(burn_in, "burn_in"),
         )
+        # Decided here, since a design that is passed into jit can no longer tell.
+        self._restarts = is_traced(restart) or self.restart > 0
         if self._limit > MAX_STEPS or (isinstance(self.burn_in, int) and self.burn_in > MAX_STEPS):
             raise ValueError(f"steps and burn_in are each at most {MAX_STEPS:,}.")
 
@@ -87,6 +91,38 @@ class RandomWalk(Design):
 
     def _bytes_per_lane(self, graph: Graph) -> int:
         return 4 * self._limit
+
+    def observed(
+        self,
+        visits: Any,
+        /,
+        *,
+        degrees: Any = None,
+        population: int | None = None,
+        edge_population: int | None = None,
+        **reading: Any,
+    ) -> Sample:
+        """Field data: the nodes visited, in order and with repeats.
+
+        Parameters
+        ----------
+        visits
+            A list of labels, or a file or data frame with the columns ``node`` and perhaps
+            ``degree`` and ``step``; other columns become node attributes. A referral table, with
+            a column ``recruiter``, is taken as a walk along its chains.
+        degrees
+            The true degrees by label, one for each visit, or a file as for `Incident.observed`.
+        population, edge_population
+            The numbers of nodes and of edges in the whole network, if they are known.
+        **reading
+            For a table: `columns`, such as ``{"node": "account"}``, `sep` and `encoding`.
+
+        Examples
+        --------
+        >>> RandomWalk(steps=3).observed([*"abac"], degrees=[2, 4, 2, 1]).graph
+        Graph(3 nodes, 2 edges)
+        """
+        return walk_sample(self, visits, degrees, (population, edge_population), reading)
 
     def _drawer(self, batch: Batch) -> Draw:
         check_count(self.size, batch._parent, "size")

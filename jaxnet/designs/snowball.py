@@ -13,6 +13,8 @@ from jaxnet.core.batch import Batch
 from jaxnet.core.design import Design, Draw
 from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field_crawls import snowball_sample
 from jaxnet.designs._nodes import check_count, choice, chooser, count_of
 
 
@@ -63,8 +65,45 @@ class Snowball(Design):
         self.waves = optional_count(1 if waves is None and size is None else waves, "waves")
         self.contacts = optional_count(contacts, "contacts", 1)
         self.size = optional_count(size, "size", 1)
+        # Decided here, since a design that is passed into jit can no longer tell.
+        self._one_wave = isinstance(self.waves, int) and self.waves == 1 and size is None
         if self.seeds and isinstance(self.size, int) and self.size < count_of(self.seeds):
             raise ValueError(f"size={self.size} is less than the {count_of(self.seeds)} seeds.")
+
+    def observed(
+        self,
+        data: Any,
+        /,
+        *,
+        seeds: Any = None,
+        degrees: Any = None,
+        population: int | None = None,
+        **reading: Any,
+    ) -> Sample:
+        """Field data: a referral table, or the edges found and the seeds.
+
+        Parameters
+        ----------
+        data
+            A file or data frame with one row for each time that somebody was named, and the
+            columns ``id``, ``recruiter`` (blank for a seed) and perhaps ``degree``; other columns
+            become node attributes. Or, with `seeds`, any graph as for `Induced.observed`.
+        seeds
+            The labels of the seeds, or a file of them, those who named nobody included.
+        degrees
+            The true degrees, as for `Incident.observed`. With "listed", the graph also holds the
+            contacts of the last wave, and they are counted there.
+        population
+            The number of nodes in the whole network, if it is known.
+        **reading
+            For a table: `columns`, such as ``{"recruiter": "coupon_from"}``, `sep` and `encoding`.
+
+        Examples
+        --------
+        >>> Snowball(seeds=2).observed([("a", "b"), ("b", "c")], seeds=["a", "b"]).waves.tolist()
+        [0, 0, 1]
+        """
+        return snowball_sample(self, data, seeds, degrees, population, reading)
 
     def _drawer(self, batch: Batch) -> Draw:
         check_count(self.size, batch._parent, "size")
@@ -78,7 +117,12 @@ class Snowball(Design):
             found = waves.roll(
                 source.fork(0), block.links, seeds, self.waves, self.size, self.contacts
             )
-            record = {"tested": found.nodes, "digits": found.digits, "exhausted": found.exhausted}
+            record = {
+                "tested": found.nodes,
+                "seeds": seeds,
+                "digits": found.digits,
+                "exhausted": found.exhausted,
+            }
             if self.contacts is None:
                 record |= block.degree_record
             return replace(block, nodes=found.nodes, edges=found.edges), record

@@ -1,13 +1,18 @@
 """Star sampling."""
 
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from jaxnet._kernels import edge_sums
+from jaxnet._kernels.chances import Rule
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
 from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field import Edges, checked_population
 from jaxnet.designs._selection import Selection
 
 
@@ -30,6 +35,25 @@ class Star(Selection):
     """
 
     _unit = "node"
+    _rules: ClassVar = {"node": Rule(1, 1), "edge": Rule(2, 1), "triangle": Rule(3, 2)}
+
+    def observed(self, graph: Any, /, *, tested: Any, population: int | None = None) -> Sample:
+        """Field data: all the edges of the nodes tested.
+
+        The arguments are those of `Induced.observed`, but `tested` must say which nodes they are.
+
+        Examples
+        --------
+        >>> Star(p=0.1).observed([("a", "b"), ("a", "c")], tested=["a", "d"]).degrees
+        array([ 2., nan, nan,  0.])
+        """
+        edges = Edges.of(graph)
+        seen, is_tested = edges.with_nodes(tested, "tested")
+        edges.refuse(~is_tested[seen.edges].any(1), "has no end in tested=")
+        population = checked_population(population, seen.n_nodes)
+        design = self._in_field(seen, int(is_tested.sum()), population, "population")
+        degrees = np.where(is_tested, seen._data.degrees(), np.nan)
+        return Sample(seen, design, population, tested=seen.labels[is_tested], degrees=degrees)
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)

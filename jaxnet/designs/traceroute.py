@@ -1,5 +1,6 @@
 """Traceroute sampling."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from jaxnet.core.design import Design, Draw
 from jaxnet.core.graph import Graph
 from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs._field_crawls import traceroute_sample
 from jaxnet.designs._nodes import check_count, choice, chooser, count_of
+from jaxnet.io.field.traces import read_traces
 
 
 class Traceroute(Design):
@@ -41,6 +45,50 @@ class Traceroute(Design):
     def _bytes_per_lane(self, graph: Graph) -> int:
         return graph._skeleton.edge_slots // 2
 
+    def observed(
+        self,
+        paths: Any,
+        /,
+        *,
+        uniform_targets: bool = False,
+        aliases: Any = None,
+        sources: Any = (),
+        targets: Any = (),
+        population: int | None = None,
+        **reading: Any,
+    ) -> Sample:
+        """Field data: the routes that were traced.
+
+        A silent hop, written ``*``, breaks its path: the nodes on either side are not linked.
+
+        Parameters
+        ----------
+        paths
+            Lists of labels from source to target; a dict of them by (source, target); a file with
+            one on each line; or a file or data frame with the columns ``monitor``, ``target``,
+            ``hop`` and ``address``.
+        uniform_targets
+            Whether the targets were drawn uniformly from all nodes. The count of nodes needs it.
+        aliases
+            The addresses of one router: a dict from address to router, groups of addresses, or a
+            file with a group on each line.
+        sources, targets
+            The labels of any that have no path.
+        population
+            The number of nodes in the whole network, if it is known.
+        **reading
+            For a table: `columns`, such as ``{"address": "reply_from"}``, `sep` and `encoding`.
+
+        Examples
+        --------
+        >>> sample = Traceroute(1, 2).observed([["m", "a", "t"], ["m", "*", "u"]])
+        >>> sample.graph.to_edges(), sample.gaps
+        ([('m', 'a'), ('a', 't')], 1)
+        """
+        traces = read_traces(paths, aliases, **reading)
+        sample = traceroute_sample(self, traces, sources, targets, population)
+        return replace(sample, uniform_targets=bool(uniform_targets))
+
     def _drawer(self, batch: Batch) -> Draw:
         graph, counts = batch._parent, (count_of(self.sources), count_of(self.targets))
         choose_sources = chooser(self.sources, graph, "sources")
@@ -69,6 +117,7 @@ class Traceroute(Design):
         known: dict[str, Any] = {
             "sources": lane.parent.labels[sources],
             "targets": lane.parent.labels[targets],
+            "uniform_targets": isinstance(self.targets, int),
         }
         if stage == len(lane.records) - 1:  # A later design would break the paths.
             places = (np.flatnonzero(chosen[lane.node_mask]) for chosen in (sources, targets))

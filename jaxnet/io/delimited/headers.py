@@ -9,7 +9,7 @@ from jaxnet.io.delimited.cells import SPACES, Row, Sheet, Table, ragged, split
 from jaxnet.io.delimited.column_names import is_noun, names_edges, usual_ends
 from jaxnet.io.values import is_blank, is_number
 
-_MAX_TITLE_ROWS = 12
+MAX_TITLE_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def _title_rows(
             for row in rows[:count]
         )
 
-    most = min(_MAX_TITLE_ROWS, len(rows) - 1)
+    most = min(MAX_TITLE_ROWS, len(rows) - 1)
     for count in range(most + 1):
         row, below = rows[count], rows[count + 1 :]
         if len(row.cells) >= length - 1 and is_named(row, below) and could_be_title(count):

@@ -12,7 +12,7 @@ from jaxnet.io.delimited.headers import parse
 from jaxnet.io.values import typed_labels, whole_numbers
 
 # No line holds this, so each is a single cell.
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 
 
 def read_nodes(
@@ -23,7 +23,7 @@ def read_nodes(
     if (any(line.strip() in known for line in first_lines(text)) and sheet.sep != "\t") or (
         sheet.sep == SPACES and not any(known.intersection(row.cells[:2]) for row in sheet.head())
     ):
-        sheet = open_sheet(text, _NO_SEPARATOR, comments, escaped)
+        sheet = open_sheet(text, NO_SEPARATOR, comments, escaped)
 
     def is_data(row: Row) -> bool:
         return row.cells[0] in known

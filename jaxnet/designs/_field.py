@@ -1,0 +1,222 @@
+"""What the designs share in taking field data: the graph, lists of nodes, degrees and totals."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from jaxnet._kernels.device import is_traced
+from jaxnet.core.arguments import numeric_attribute, optional_count, type_name
+from jaxnet.core.by_label import as_columns
+from jaxnet.core.design import Design
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import BLOCK, SIDE, Columns, as_column, as_labels
+from jaxnet.core.notices import notify
+from jaxnet.io import files
+from jaxnet.io.delimited.node_file import read_nodes
+from jaxnet.io.field.crawls import Crawl, read_degrees
+from jaxnet.io.field.rows import in_file, is_path, is_table
+from jaxnet.io.reading import read
+
+
+def is_count(value: Any) -> bool:
+    """Whether an argument is a number, not labels or a file."""
+    return getattr(value, "ndim", None) == 0 or not (is_path(value) or isinstance(value, Iterable))
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A graph, and what it was made from, so that an error can point at the row."""
+
+    graph: Graph
+    source: Any = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, source: Any) -> Self:
+        """From a graph, a file, a table of edges or a list of pairs."""
+        if isinstance(source, cls):
+            return source
+        if isinstance(source, Graph):
+            return cls(source)
+        if is_path(source):
+            return cls(read(source), source)
+        if hasattr(source, "columns"):
+            return cls(Graph.from_pandas(source), source.to_numpy())
+        if hasattr(source, "adjacency"):
+            return cls(Graph.from_networkx(source))
+        if not isinstance(source, Iterable):
+            raise TypeError(
+                f"Expected a Graph, a file or pairs of labels, not {type_name(source)}."
+            )
+        pairs = source if hasattr(source, "__array__") else list(source)
+        return cls(Graph.from_edges(pairs), pairs)
+
+    def refuse(self, impossible: np.ndarray, reason: str) -> None:
+        """Raise for the first of the marked edges."""
+        for i in np.flatnonzero(impossible)[:1]:
+            u, v = self.graph.labels[self.graph.edges[i]].tolist()
+            raise ValueError(f"{self._row_of(u, v)}The edge {u!r} - {v!r} {reason}.")
+
+    def _row_of(self, *ends: Any) -> str:
+        if not is_path(self.source):
+            rows = enumerate(() if self.source is None else self.source)
+            return next((f"Row {i}: " for i, row in rows if all(x in list(row) for x in ends)), "")
+        path = Path(self.source).expanduser()
+        text = files.read_bytes(path).decode(self.encoding or "utf-8", "replace")
+        cells = [re.compile(rf"(?<![^\s,;|\"]){re.escape(str(x))}(?![^\s,;|\"])") for x in ends]
+        for number, line in enumerate(text.splitlines(), 1):
+            if not line.startswith(("#", "%")) and all(cell.search(line) for cell in cells):
+                return f"{in_file(path, number)}: "
+        return f"{path.name}: "
+
+    def with_nodes(self, listed: Any, argument: str) -> tuple[Graph, np.ndarray]:
+        """The graph on the listed nodes and those that have an edge, and which are listed.
+
+        The edges keep their order. Labels are matched as text, since files have nothing else.
+        """
+        graph = self.graph
+        index = {str(label): i for i, label in enumerate(graph.labels.tolist())}
+        labels, attrs = _listed_nodes(listed, set(index), argument, self.encoding)
+        new = [label for label in labels if str(label) not in index]
+        if len(new) == len(labels) > 0 and graph.n_edges:
+            raise ValueError(
+                f"No label in {argument}=, such as {labels[0]!r}, is a node of the graph, such as "
+                f"{graph.labels[:1].tolist()[0]!r}."
+            )
+        index |= {str(label): graph.n_nodes + i for i, label in enumerate(new)}
+        places = np.array([index[str(label)] for label in labels], np.int64)
+        count, columns = graph.n_nodes + len(new), {}
+        for name in dict.fromkeys([*graph.node_attrs, *attrs]):
+            values = np.full(count, None)
+            for given, at in ((graph.node_attrs, slice(graph.n_nodes)), (attrs, places)):
+                if name in given:
+                    values[at] = given[name]
+            columns[name] = as_column(values)
+            if name in (SIDE, BLOCK) and name not in attrs:  # Without an edge, any group will do.
+                columns[name] = as_column([0 if x is None else x for x in values])
+        data = replace(
+            graph._data, labels=as_labels([*graph.labels.tolist(), *new]), node_attrs=columns
+        )
+        is_listed = np.zeros(count, bool)
+        is_listed[places] = True
+        keep = is_listed | (data.degrees() > 0)
+        return Graph(data.select(keep, np.ones(graph.n_edges, bool))), is_listed[keep]
+
+
+def _listed_nodes(
+    listed: Any, known: set[str], argument: str, encoding: str | None
+) -> tuple[list[Any], Columns]:
+    if is_count(listed):
+        raise ValueError(f"{argument}= must say which nodes they are, by label or in a file.")
+    if is_path(listed):
+        path = Path(listed).expanduser()
+        with files.naming(path):
+            text = files.decode(files.read_bytes(path), encoding)
+            labels, attrs, notices = read_nodes(text, known, None, files.is_spreadsheet(path))
+        notify([f"{path.name}:", *notices])
+        return labels.tolist(), attrs
+    attrs = {}
+    if hasattr(listed, "columns"):
+        listed, attrs = listed.index, {str(name): as_column(x) for name, x in listed.items()}
+    labels, seen = as_labels(listed).tolist(), set()
+    for row, label in enumerate(labels):
+        if isinstance(label, bool):
+            raise ValueError(f"{argument}= takes labels, not a mask. Pass graph.labels[mask].")
+        if str(label) in seen:
+            raise ValueError(f"Row {row} of {argument}= repeats the node {label!r}.")
+        seen.add(str(label))
+    return labels, attrs
+
+
+def on_nodes(graph: Graph, keep: np.ndarray) -> Graph:
+    """The subgraph on the marked nodes."""
+    return graph if keep.all() else Graph(graph._data.select(keep, keep[graph.edges].all(1)))
+
+
+def checked_population(given: Any, seen: int, argument: str = "population") -> int | None:
+    """The size of the whole, which is no less than what was seen of it."""
+    whole = optional_count(given, argument, 1)
+    if whole is not None and whole < seen:
+        raise ValueError(f"{argument}={whole:,} is less than the {seen:,} that the data have.")
+    return whole
+
+
+def check_rate(design: Any, selected: int, whole: int | None, units: str) -> None:
+    """Refuse a number of selected units that one rate cannot give, and point out an unlikely one."""
+    p = design.p
+    if is_traced(p):
+        return
+    if (p == 0 and selected) or (p == 1 and whole not in (None, selected)):
+        raise ValueError(f"{design!r} cannot give the {units} that the data have.")
+    if whole is not None and abs(selected - p * whole) > 5 * math.sqrt(p * (1 - p) * whole) + 5:
+        notify(
+            [
+                f"{design!r} selects about {p * whole:,.0f} of {whole:,}, but the data have "
+                f"{units}. Is the rate right, and are those without an edge included?"
+            ]
+        )
+
+
+def per_node(crawl: Crawl, graph: Graph) -> np.ndarray:
+    """The degree that the rows give each node of the graph, or NaN. They must agree."""
+    assert crawl.degrees is not None
+    given: dict[str, float] = {}
+    for row, (label, degree) in enumerate(zip(crawl.labels, crawl.degrees.tolist(), strict=True)):
+        if not math.isnan(degree) and given.setdefault(str(label), degree) != degree:
+            raise ValueError(
+                f"{crawl.where(row)}: {label!r} has the degree {degree:g} here, and "
+                f"{given[str(label)]:g} above."
+            )
+    return np.array([given.get(str(label), np.nan) for label in graph.labels.tolist()])
+
+
+def true_degrees(given: Any, graph: Graph, population: int | None) -> np.ndarray:
+    """Per node, the degree that the observer was told, which is no less than the one seen."""
+    crawl = None
+    if isinstance(given, str) and (given in graph.node_attrs or not Path(given).suffix):
+        degrees = numeric_attribute(graph.node_attrs, given, "degrees")
+    elif isinstance(given, Crawl) or is_table(given):
+        crawl = given if isinstance(given, Crawl) else read_degrees(given)
+        degrees = per_node(crawl, graph)
+    else:
+        degrees = as_columns({"degrees": given}, graph.n_nodes, "node", graph.labels.tolist)[
+            "degrees"
+        ]
+        if degrees.dtype.kind not in "iuf":
+            raise ValueError("degrees must be numbers.")
+    degrees, seen = degrees.astype(float), graph._data.degrees()
+    most = min(population or 2**31, 2**31) - 1
+    for i in np.flatnonzero((degrees < seen) | (degrees > most) | (np.nan_to_num(degrees) % 1 > 0))[
+        :1
+    ]:
+        refuse_node(
+            crawl,
+            graph.labels[[i]].tolist()[0],
+            f"has the degree {degrees[i]:g}, which must be a whole number from the {seen[i]:,} "
+            f"edges seen{f' to {most:,}' if population else ' on'}",
+        )
+    return degrees
+
+
+def refuse_node(crawl: Crawl | None, label: Any, reason: str) -> NoReturn:
+    """Raise for a node, at the first row that lists it."""
+    rows = [] if crawl is None else [i for i, x in enumerate(crawl.labels) if str(x) == str(label)]
+    where = f"{crawl.where(rows[0])}: " if crawl is not None and rows else ""
+    raise ValueError(f"{where}The node {label!r} {reason}.")
+
+
+def check_choice(design: Design, chosen: Any, found: list[Any], what: str) -> None:
+    """Refuse seeds, sources or targets other than those that the design has."""
+    if isinstance(chosen, int) and chosen != len(found):
+        raise ValueError(
+            f"{design!r} has {chosen:,} {what}, but the data have {len(found):,}. If some left no "
+            f"trace there, list them as {what}=."
+        )
+    if isinstance(chosen, tuple):
+        for label in sorted(set(map(str, chosen)) ^ set(map(str, found)))[:1]:
+            raise ValueError(f"{design!r} and the data differ in their {what}, such as {label}.")

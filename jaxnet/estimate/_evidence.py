@@ -1,0 +1,289 @@
+"""What an observer knows, in one form for a field sample and for every replicate of a batch.
+
+A sample becomes a batch of one lane, with the records that its design would have made. Formulas get
+a `Seen`, in which all that was not observed is 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import bits, shapes
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.chances import Chances, Rule
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.edge_sums import Ends
+from jaxnet._kernels.shapes import WORD
+from jaxnet._kernels.triangle_list import TriangleList
+from jaxnet._kernels.weighted_sums import over_neighbours, present
+from jaxnet.core.arguments import type_name
+from jaxnet.core.batch import Batch
+from jaxnet.core.blockwise import join_lanes, map_blocks
+from jaxnet.core.design import Census, Chain
+from jaxnet.core.estimate import Estimate, Status
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import GraphData
+from jaxnet.core.layouts import Block
+from jaxnet.core.sample import Sample
+from jaxnet.designs import Incident, Snowball
+from jaxnet.designs._noise import Noise
+from jaxnet.designs._selection import Selection
+
+Data = Sample | Batch
+Record = dict[str, Any]
+
+
+class Evidence(NamedTuple):
+    """A batch, and the sample that it stands for if it has only that one lane."""
+
+    batch: Batch
+    sample: Sample | None
+
+    @property
+    def design(self) -> Any:
+        """How the data were observed."""
+        return self.batch.design if self.sample is None else self.sample.design
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that attributes and values refer to."""
+        return self.batch._parent if self.sample is None else self.sample.graph
+
+    @property
+    def knows_population(self) -> bool:
+        """Whether the number of nodes in the whole network is known."""
+        return self.sample is None or self.sample.population is not None
+
+    @property
+    def knows_degrees(self) -> bool:
+        """Whether the true degree of every node tested, reached or visited is known."""
+        if self.sample is None:
+            return not isinstance(self.design, Incident) or self.design.degrees
+        return "degrees" in self.batch._blocks[0].records[0]
+
+    @property
+    def degree_slots(self) -> int:
+        """A padded length that no true degree reaches. No result may depend on it."""
+        bound = self.batch._blocks[0].degree_bound
+        if self.sample is not None and self.sample.degrees is not None:
+            bound = max(bound, int(np.nan_to_num(self.sample.degrees).max(initial=0)))
+        return 4 ** max(3, -(-(bound + 2).bit_length() // 2))
+
+    def per_block(
+        self, compute: Callable[[Block, Record], Any], uses: Any = (), true_degrees: bool = False
+    ) -> Any:
+        """`compute(block, record)`, a pytree with the lanes last, joined with replicates first."""
+        batch, shared = self.batch, {}
+        if true_degrees and "degrees" not in batch._blocks[0].records[0]:
+            with concretely(batch._arrays):  # See `Block.degree_record`.
+                shared["degrees"] = Batch._fresh(batch._parent).degrees
+
+        def work(block: Block, _: Any) -> Any:
+            return compute(block, shared | block.records[0])
+
+        def join(*parts: Array) -> Array:
+            rows = len(parts[0]) if parts[0].ndim > 1 else None
+            if self.sample is None:
+                return join_lanes(parts, batch._skip, len(batch), rows)
+            return (
+                parts[0][..., 0]
+                if is_traced(parts)
+                else jax.device_put(np.asarray(parts[0])[..., 0])
+            )
+
+        return jax.tree.map(join, *map_blocks(work, batch._blocks, (uses, self.design, shared)))
+
+
+_as_batch: WeakKeyDictionary[Sample, Batch] = WeakKeyDictionary()
+
+
+def evidence_of(data: Data, what: str) -> Evidence:
+    """The data of one design. `what` names the estimate in errors."""
+    if not isinstance(data, Sample | Batch):
+        raise TypeError(
+            f"An estimate of {what} needs a Sample or a Batch, not {type_name(data)}. Say how the "
+            "data were collected, as in jaxnet.designs.Induced(p=0.3).observed(graph, tested=...)."
+        )
+    if data.design is None:
+        raise ValueError(
+            f"An estimate of {what} needs to know how the data were collected, and these have no "
+            "design. Use design.observed or design.sample."
+        )
+    if isinstance(data.design, Chain):
+        raise ValueError(
+            f"There is no estimate of {what} for {data.design!r}: the formulas hold for a single "
+            "design, and a chain of them sees nodes and edges with other probabilities."
+        )
+    if isinstance(data.design, Noise):
+        raise ValueError(
+            f"There is no estimate of {what} for {data.design!r}: one noisy copy does not show its "
+            "own errors. With a known precision and recall, use jaxnet.size.scale_up."
+        )
+    rates = getattr(data.design, "p", None)
+    if np.ndim(rates) and not is_traced(rates) and not np.all(np.asarray(rates) > 0):
+        raise ValueError(
+            f"There is no estimate of {what} with a rate of 0: what can never be seen cannot be "
+            "counted."
+        )
+    if isinstance(data, Batch):
+        return Evidence(data, None)
+    if data not in _as_batch:
+        with concretely(()):
+            _as_batch[data] = _one_lane(data)
+    return Evidence(_as_batch[data], data)
+
+
+def is_census(data: Any) -> bool:
+    """Whether a study asks for the truth, on its whole graph."""
+    return isinstance(data, Batch) and isinstance(data.design, Census)
+
+
+def exactly(value: Any, name: str) -> Estimate:
+    """The truth, as an estimate without error."""
+    value = np.asarray(value, float)
+    return Estimate(value, 0 * value, value, value, np.full(value.shape, Status.OK), name=name)
+
+
+def _one_lane(sample: Sample) -> Batch:
+    graph, listed = sample.graph, sample.graph.n_nodes
+    if sample.unlisted:
+        graph = Graph(GraphData(np.arange(listed + sample.unlisted), graph.edges))
+    block = Batch._fresh(graph)
+    index = {label: i for i, label in enumerate(sample.graph.labels.tolist())}
+
+    def places(labels: np.ndarray) -> np.ndarray:
+        return np.array([index[label] for label in labels.tolist()], np.int32)
+
+    def marked(labels: np.ndarray) -> np.ndarray:
+        flags = np.zeros((block.parent.node_slots, 1), bool)
+        flags[places(labels)] = flags[listed : graph.n_nodes] = True
+        return flags
+
+    record: Record = {
+        name: np.array([np.nan if count is None else count], float)
+        for name in ("population", "edge_population")
+        for count in [getattr(sample, name)]
+    }
+    if sample.seeds is not None:
+        record["seeds"] = bits.from_host_flags(marked(sample.seeds))
+    if sample.tested is not None:
+        record["tested"] = bits.from_host_flags(tested := marked(sample.tested))
+        if sample.degrees is not None and not np.isnan(sample.degrees[tested[:listed, 0]]).any():
+            degrees = np.nan_to_num(sample.degrees).astype(np.uint32)[:, None]
+            record["degrees"] = shapes.padded(degrees, len(tested))
+    if sample.named is not None:
+        arcs, (u, v) = sample.named.astype(np.int64) @ [1 << 32, 1], graph.edges.T.astype(np.int64)
+        flags = (np.isin(a << 32 | b, arcs)[:, None] for a, b in ((u, v), (v, u)))
+        slots = block.parent.edge_slots
+        record["named"] = tuple(bits.from_host_flags(shapes.padded(x, slots)) for x in flags)
+    if sample.visits is not None:
+        steps = shapes.edge_slots(len(sample.visits))
+        record["visits"] = shapes.padded(places(sample.visits) + 1, steps)[:, None] - 1
+    return Batch(graph, (block.noting(record),), 1)
+
+
+def population_of(record: Record) -> Any:
+    """The number of nodes in the whole network, per lane; NaN if it is not known."""
+    return record["population"] if "population" in record else bits.count(record["before"])
+
+
+def chances_of(evidence: Evidence, block: Block, record: Record) -> Chances:
+    """How the design selected its nodes, its edges or its seeds."""
+    design, by_edge = evidence.design, isinstance(evidence.design, Incident)
+    size = design.seeds if isinstance(design, Snowball) else design.size
+    ones = np.ones(block.lanes)
+    if size is not None:
+        whole = record["edge_population"] if by_edge else population_of(record)
+        xp = jnp if is_traced((whole, size)) else np
+        whole = xp.asarray(whole, float)
+        return Chances(xp.minimum(size * ones, whole), xp.maximum(whole, 1), np.float64(1))
+    if isinstance(design, Selection) and not design._has_one_rate:
+        rates = record["rates"] if "rates" in record else design._rates(evidence.graph)
+        rates = shapes.padded(rates, len((block.edges if by_edge else block.nodes).words))
+        return Chances(ones, ones, np.float64(0), rates[:, None])
+    return Chances(design.p * ones, ones, np.float64(0))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Seen:
+    """Some lanes, as a formula takes them. What the formula does not need may be None."""
+
+    ends: Ends
+    listed: TriangleList | None
+    nodes: Bits
+    edges: Bits
+    #: The items that the design selected: nodes, edges or seeds.
+    selected: Bits
+    #: The degrees within the sample.
+    degrees: Array
+    #: The degrees in the whole network, of shape (nodes, lanes or 1), to be read by `true_degrees`.
+    revealed: Any
+    chances: Chances
+    population: Array
+    design: Any = field(metadata={"static": True})
+    degree_slots: int = field(metadata={"static": True})
+
+    @property
+    def lanes(self) -> int:
+        """The number of replicates."""
+        return self.nodes.lanes
+
+    @property
+    def true_degrees(self) -> Array:
+        """The degree in the whole network of each node that a snowball or an edge reached."""
+        return present(self.nodes, self.revealed).astype(np.int32)
+
+    def rule(self, unit: str) -> Rule:
+        """What it takes to see a node, an edge or a triangle."""
+        return self.design._rules[unit]
+
+    def around(self, values: Array) -> Array:
+        """Per node, the sum of the values of its neighbours in the sample."""
+        return over_neighbours(self.ends, self.edges, self.edges, values)
+
+    @classmethod
+    def of(cls, evidence: Evidence, block: Block, record: Record, triangles: bool) -> "Seen":
+        """One block of a design that starts by selecting nodes or edges."""
+        by_edge = isinstance(evidence.design, Incident)
+        return cls(
+            block.ends,
+            block.parent.triangles if triangles else None,
+            block.nodes,
+            block.edges,
+            block.edges if by_edge else record.get("seeds", record["tested"]),
+            block.degrees,
+            record.get("degrees"),
+            chances_of(evidence, block, record),
+            population_of(record),
+            type(evidence.design),
+            evidence.degree_slots if "degrees" in record else 0,
+        )
+
+
+@partial(jax.jit, static_argnames=("formula", "at_once"))
+def apply(formula: Callable[..., Any], at_once: bool, seen: Seen, *given: Any) -> Any:
+    """`formula(seen, *given)`. Unless `at_once`, a word of lanes at a time, which fits in cache."""
+    if at_once or seen.lanes <= WORD:
+        return formula(seen, *given)
+
+    def one(word: Array) -> Any:
+        def cut(x: Any) -> Any:
+            if isinstance(x, Bits):
+                return Bits(lax.dynamic_slice_in_dim(x.words, word, 1, 1), WORD)
+            per_lane = jnp.shape(x)[-1:] == (seen.lanes,)
+            return lax.dynamic_slice_in_dim(x, word * WORD, WORD, x.ndim - 1) if per_lane else x
+
+        own = replace(seen, ends=None, listed=None), given
+        part, values = jax.tree.map(cut, own, is_leaf=lambda x: isinstance(x, Bits))
+        return formula(replace(part, ends=seen.ends, listed=seen.listed), *values)
+
+    words = lax.map(one, jnp.arange(seen.lanes // WORD))
+    return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), words)

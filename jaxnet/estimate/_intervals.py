@@ -1,0 +1,155 @@
+"""From a total and its variance to an interval that allows for skew.
+
+The variance is small in just the samples that miss a hub or a clique. So, as in the interval of Fay
+and Feuer (1997) for weighted counts, the lower limit is a gamma quantile, and the upper one is taken
+as if one more item of the largest share had been selected.
+"""
+
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels.chances import inverse
+from jaxnet.core.arguments import one_probability
+from jaxnet.core.estimate import Status
+from jaxnet.estimate._evidence import Seen
+from jaxnet.estimate._totals import Total, column_sums, typical_rate
+
+
+class Fields(NamedTuple):
+    """The arrays of an `Estimate`."""
+
+    value: Any
+    se: Any
+    low: Any
+    high: Any
+    status: Any
+    seen: Any = None
+
+    def times(self, factor: Any) -> "Fields":
+        """The estimate of a multiple, which is no longer a count."""
+        return Fields(*(x * factor for x in self[:4]), self.status)
+
+
+class Level(NamedTuple):
+    """A confidence level, as formulas need it."""
+
+    #: The probability left out on each side, and the normal quantile there.
+    tail: Any
+    z: Any
+
+    @classmethod
+    def of(cls, level: float) -> "Level":
+        """Check a user's level."""
+        if not 0.5 <= one_probability(level, "level") < 1:
+            raise ValueError(f"level must be at least 0.5 and below 1, such as 0.95, not {level}.")
+        tail = (1 - level) / 2
+        return cls(np.float64(tail), np.float64(-NormalDist().inv_cdf(tail)))
+
+
+def root(x: Array) -> Array:
+    """The square root, and 0 from 0 down, with a finite gradient."""
+    return jnp.where(x > 0, jnp.sqrt(jnp.where(x > 0, x, 1)), 0)
+
+
+def with_status(fields: Fields, *cases: tuple[Any, Status]) -> Fields:
+    """Mark the lanes of each case, the last one winning, and blank what they cannot support."""
+    value, se, low, high, status, seen = fields
+    for marked, code in cases:
+        status = jnp.where(marked, int(code), status)
+    status = jnp.broadcast_to(status, value.shape).astype(np.int32)
+    unbounded = status == int(Status.UNBOUNDED)
+    no_value = status >= int(Status.NOT_IDENTIFIED)
+    no_interval = no_value | (status == int(Status.VARIANCE_NOT_ESTIMABLE))
+    return Fields(
+        jnp.where(no_value, np.nan, jnp.where(unbounded, np.inf, value)),
+        jnp.where(status == int(Status.OK), se, np.nan),
+        jnp.where(no_interval, np.nan, low),
+        jnp.where(no_interval, np.nan, jnp.where(unbounded, np.inf, high)),
+        status,
+        seen,
+    )
+
+
+def limits(total: Total, passed: Array, level: Level) -> tuple[Array, Array]:
+    """The limits for a total of values that are not negative. `passed` is 1 less the rate."""
+    value, variance = total.value, jnp.maximum(total.variance, 0)
+    spread = root(variance) * inverse(value) / 3
+    low = value * jnp.maximum(1 - spread**2 - level.z * spread, 0) ** 3
+    more = value + passed * total.largest
+    wider = (variance + passed * total.largest**2) * inverse(more) ** 2
+    high = more * jnp.exp(level.z * root(jnp.log1p(wider)))
+    # With nothing seen, it is the exact limit for a Poisson count.
+    return low, jnp.where(value > 0, high, -jnp.log(level.tail) * passed * total.largest)
+
+
+def _judged(fields: Fields, variance: Array, passed: Array, nothing: Any = False) -> Fields:
+    """A variance of 0 is believed only if everything was selected."""
+    return with_status(
+        fields,
+        ((passed > 0) & ~(variance > 0), Status.VARIANCE_NOT_ESTIMABLE),
+        ((passed > 0) & nothing & ~jnp.isnan(variance), Status.NOTHING_SEEN),
+        (jnp.isnan(fields.value) | (passed >= 1), Status.NOT_IDENTIFIED),
+    )
+
+
+def of_count(seen: Seen, total: Total, level: Level) -> Fields:
+    """The estimate of a count, or of any total of values that are not negative."""
+    passed = 1 - typical_rate(seen)
+    low, high = limits(total, passed, level)
+    low = jnp.maximum(low, total.seen)
+    fields = Fields(total.value, root(total.variance), low, high, 0, total.seen)
+    return _judged(fields, total.variance, passed, (total.seen == 0) & (total.largest > 0))
+
+
+def of_signed(seen: Seen, centre: Array, total: Total, scale: Any, level: Level) -> Fields:
+    """The estimate `centre`, whose error is that of `scale` times a total of either sign."""
+    passed = 1 - typical_rate(seen)
+
+    def margin(largest: Array) -> Array:
+        return scale * (passed * largest + level.z * root(total.variance + passed * largest**2))
+
+    up, down = (jnp.clip(x.max(0), 0, total.largest) for x in (total.shares, -total.shares))
+    fields = Fields(
+        centre, scale * root(total.variance), centre - margin(down), centre + margin(up), 0
+    )
+    return _judged(fields, total.variance, passed)
+
+
+def first_order(seen: Seen, first: Total, second: Total) -> Array:
+    """The covariance of two totals, as far as it comes from single items."""
+    chances = seen.chances
+    products = column_sums((1 - chances.rate) * first.shares * second.shares)
+    sums = column_sums(first.shares) * column_sums(second.shares)
+    fixed_size = chances.depletion * (1 - typical_rate(seen)) * inverse(chances.drawn)
+    return products - fixed_size * sums
+
+
+def of_ratio(seen: Seen, above: Total, below: Total, level: Level) -> Fields:
+    """The ratio of two counts, with limits joined from theirs on the log scale (Zou 2008)."""
+    passed = 1 - typical_rate(seen)
+    own = first_order(seen, above, above), first_order(seen, below, below)
+    correlation = jnp.clip(first_order(seen, above, below) * inverse(root(own[0] * own[1])), -1, 1)
+    # Single items count a unit once for each of its corners, in both totals about alike.
+    repeats = jnp.where(own[0] > 0, jnp.minimum(above.variance * inverse(own[0]), 1), 1)
+    below = below._replace(
+        variance=jnp.where(jnp.isnan(below.variance), own[1] * repeats, below.variance)
+    )
+
+    def joined(a: Array, b: Array) -> Array:
+        return root(a**2 + b**2 - 2 * correlation * a * b)
+
+    def gap(larger: Array, smaller: Array) -> Array:
+        return jnp.log(jnp.maximum(larger, 1e-100) / jnp.maximum(smaller, 1e-100))
+
+    (low_a, high_a), (low_b, high_b) = limits(above, passed, level), limits(below, passed, level)
+    a, b = above.value, below.value
+    value = jnp.where(b > 0, a * inverse(b), np.nan)
+    se = value * joined(root(above.variance) * inverse(a), root(below.variance) * inverse(b))
+    low = value * jnp.exp(-joined(gap(a, low_a), gap(high_b, b)))
+    high = value * jnp.exp(jnp.minimum(joined(gap(high_a, a), gap(b, low_b)), 200))
+    fields = Fields(value, se, low, jnp.where(a > 0, high, high_a * inverse(b)), 0)
+    return _judged(fields, above.variance, passed, above.seen == 0)

@@ -1,0 +1,187 @@
+"""Means and totals from a random walk (Volz and Heckathorn 2008; Katzir et al. 2011).
+
+A visit weighs the inverse of how strongly its node draws the walk. Errors come from ten stretches of
+the walk, since neighbouring steps are alike.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels.chances import inverse
+from jaxnet.core.arguments import optional_count
+from jaxnet.core.estimate import Advice, Status
+from jaxnet.core.layouts import Block
+from jaxnet.estimate._evidence import Evidence, Record
+from jaxnet.estimate._intervals import Fields, Level, root, with_status
+
+_STRETCHES = 10
+_NOT_MIXED = (
+    "The walk keeps returning to where it has just been, so it has not mixed. Walk for longer."
+)
+ADVICE: Advice = (
+    (Status.UNBOUNDED, "The walk never came back to a node, so there is only a lower limit."),
+    (Status.NOT_CONVERGED, _NOT_MIXED),
+    (
+        Status.VARIANCE_NOT_ESTIMABLE,
+        "The walk is too short to show its own error, or has not mixed. Walk for longer.",
+    ),
+    (Status.NOT_IDENTIFIED, "The walk could not move, or a value is missing."),
+)
+
+
+class _Steps(NamedTuple):
+    """One walk, visit by visit; all is 0 past its end."""
+
+    nodes: Array
+    valid: Array
+    #: In proportion to the long-run share of visits to the node.
+    pull: Array
+    #: The node's value, over its pull.
+    weighted: Array
+
+
+def check_walk(evidence: Evidence, what: str, needs_degrees: bool = True) -> None:
+    """Refuse a walk that does not visit nodes with known probabilities."""
+    design, missing = evidence.design, None
+    if design._restarts:
+        missing = "restarts draw the walk towards its first node, by an unknown amount"
+    elif evidence.batch._parent._skeleton.pair_groups[0] is not None:
+        missing = "in a graph with blocks a walk never leaves its own"
+    elif needs_degrees and not evidence.knows_degrees:
+        missing = "it needs the true degree of each node visited. Pass degrees= to observed"
+    if missing:
+        raise ValueError(f"There is no estimate of {what} for {design!r}: {missing}.")
+
+
+def estimate(
+    evidence: Evidence, what: str, kind: str, values: Any, level: Level, gap: Any = None
+) -> Fields:
+    """The "total" or "mean" of per-node `values`, or of a multiple of the degree if a float."""
+    check_walk(evidence, what)
+    gap, simple = optional_count(gap, "gap", 1), evidence.design.method == "simple"
+    edges = getattr(evidence.sample, "edge_population", None) if simple else None
+    quantile = _student(float(level.tail))
+
+    def compute(block: Block, record: Record) -> Fields:
+        known = record["visits"], record["degrees"], values
+        return _walks(kind, known, simple, edges, gap, level, quantile)
+
+    return evidence.per_block(compute, (values, gap), true_degrees=True)
+
+
+def _student(tail: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(_STRETCHES - 1, 1 - tail))
+
+
+@partial(jax.jit, static_argnames="kind")
+def _walks(
+    kind: str, known: Any, simple: Array, edges: Any, gap: Any, level: Level, quantile: Array
+) -> Fields:
+    visits, degrees, values = known
+    places, valid = jnp.maximum(visits, 0), visits >= 0
+
+    def visited(per_node: Array) -> Array:
+        per_node = jnp.broadcast_to(per_node, (len(per_node), visits.shape[1]))
+        return jnp.where(valid, jnp.take_along_axis(per_node, places, axis=0), 0).astype(float)
+
+    degree = visited(degrees)
+    pull = jnp.where(simple, degree, valid)
+    values = visited(values) if jnp.ndim(values) else values * degree
+
+    def one(steps: _Steps) -> Fields:
+        count = steps.valid.sum()
+        apart = jnp.maximum(count // _STRETCHES, 1) if gap is None else gap
+        returns, unmixed = _returns(steps, apart)
+        if kind == "total" and edges is None:
+            fields = _total(steps, apart, returns, level, quantile)
+            unusable = Status.NOT_CONVERGED
+        else:
+            below = inverse(steps.pull) if kind == "mean" else steps.valid / (2 * edges)
+            fields, unusable = _mean(steps, below, quantile), Status.VARIANCE_NOT_ESTIMABLE
+        short = (fields.status == 0) & ((count < 3 * _STRETCHES) | ~(fields.se > 0))
+        return with_status(
+            fields,
+            (short, Status.VARIANCE_NOT_ESTIMABLE),
+            (unmixed, unusable),
+            ((count < 2) | jnp.isnan(steps.weighted.sum()), Status.NOT_IDENTIFIED),
+        )
+
+    steps = _Steps(places.T, valid.T, pull.T, (values * inverse(pull)).T)
+    return lax.map(one, steps, batch_size=min(visits.shape[1], max(2**16 // len(visits), 1)))
+
+
+def _returns(steps: _Steps, gap: Array) -> tuple[Array, Array]:
+    """Per visit, those to the same node at least `gap` steps away; and whether nearer ones abound."""
+    length, count = len(steps.nodes), steps.valid.sum()
+    time = jnp.arange(length)
+    # Sorted by node and time, with more than any gap between two nodes' visits.
+    node = jnp.where(steps.valid, steps.nodes.astype(np.int64), -1 - time)
+    keys = jnp.sort(node * 4 * length + time)
+
+    def within(lag: Array) -> Array:
+        lag = jnp.minimum(lag, length)
+        return jnp.searchsorted(keys, keys + lag) - jnp.searchsorted(keys, keys - lag + 1)
+
+    def pairs_from(lag: Array) -> Array:
+        return (jnp.maximum(count - lag, 0) * (count - lag + 1)).astype(float)
+
+    lags = jnp.stack([jnp.maximum(gap // 2, 1), gap, 3 * gap, length])
+    near = lax.map(within, lags)
+    far = jnp.zeros(length).at[keys % (4 * length)].set(near[3] - near[1])
+    # Once a walk has mixed, returns are as frequent in each band of lags as in all beyond it.
+    beyond, pairs = (near[3].sum() - near[:3].sum(1)) / 2, pairs_from(lags[:3])
+    found = beyond[:2] - beyond[1:]
+    expected = (beyond[1:] + 1) * (pairs[:2] - pairs[1:]) * inverse(pairs[1:])
+    excess = (found > 2 * expected + 5 * jnp.sqrt(expected) + 10) & (pairs[1:] > 0)
+    return far, excess.any() & (gap > 20)
+
+
+def _spread(steps: _Steps, influence: Array) -> Array:
+    """The standard error of a statistic to which each visit adds this much."""
+    stretch = jnp.arange(len(influence)) * _STRETCHES // jnp.maximum(steps.valid.sum(), 1)
+    sums = jnp.zeros(_STRETCHES).at[stretch].add(influence, mode="drop")
+    return root(_STRETCHES * sums.var(ddof=1))
+
+
+def _around(value: Array, se: Array, quantile: Array, positive: Array) -> Fields:
+    """A t interval, on the log scale if no value is negative."""
+    factor = jnp.exp(jnp.minimum(quantile * se * inverse(value), 200))
+    low = jnp.where(positive, value / factor, value - quantile * se)
+    return Fields(value, se, low, jnp.where(positive, value * factor, value + quantile * se), 0)
+
+
+def _mean(steps: _Steps, below: Array, quantile: Array) -> Fields:
+    scale = inverse(below.sum())
+    value = steps.weighted.sum() * scale
+    se = _spread(steps, (steps.weighted - value * below) * scale)
+    se = jnp.where(se > 1e-12 * abs(value), se, 0)
+    return _around(value, se, quantile, (steps.weighted >= 0).all())
+
+
+def _total(steps: _Steps, gap: Array, returns: Array, level: Level, quantile: Array) -> Fields:
+    time = jnp.arange(len(returns))
+
+    def far_from_each(values: Array) -> Array:
+        before = jnp.pad(jnp.cumsum(values), (1, 0))
+        start, stop = (jnp.clip(x, 0, len(values)) for x in (time - gap + 1, time + gap))
+        return before[-1] - (before[stop] - before[start])
+
+    as_end = steps.weighted * far_from_each(steps.pull)
+    as_start = steps.pull * far_from_each(steps.weighted)
+    collisions = returns.sum()
+    value = as_end.sum() * inverse(collisions)
+    se = _spread(steps, (as_end + as_start - 2 * value * returns) * inverse(collisions))
+    # Each return is counted from both ends, and their number varies at least as a Poisson count.
+    se = jnp.maximum(se, abs(value) * root(2 * inverse(collisions)))
+    positive = (steps.weighted >= 0).all()
+    fields = _around(value, se, quantile, positive)
+    least = jnp.where(positive, as_end.sum() / (-2 * jnp.log(level.tail)), -np.inf)
+    fields = fields._replace(low=jnp.where(collisions > 0, fields.low, least))
+    return fields._replace(status=jnp.where(collisions > 0, 0, int(Status.UNBOUNDED)))

@@ -1,0 +1,220 @@
+"""Horvitz-Thompson estimates for induced, incident, star and one-wave snowball samples."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import edge_sums
+from jaxnet._kernels.chances import inverse
+from jaxnet._kernels.triangle_list import MAX_TRIANGLES
+from jaxnet._kernels.weighted_sums import present
+from jaxnet.designs import Incident, Induced, Snowball, Star
+from jaxnet.estimate._evidence import Evidence, Seen, apply, evidence_of
+from jaxnet.estimate._intervals import Fields, Level, of_count, of_ratio, of_signed, root
+from jaxnet.estimate._reached import reached_total
+from jaxnet.estimate._totals import ONES, Total, edge_total, item_total, triangle_total, unit_weight
+from jaxnet.estimate._two_paths import two_path_total
+
+
+def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:
+    """Refuse a design whose inclusion probabilities are not known, and say what is missing."""
+    design, missing = evidence.design, None
+    if not isinstance(design, Induced | Incident | Star | Snowball):
+        missing = "the chance that a node or an edge is seen is not known"
+    elif isinstance(design, Snowball):
+        if not design._one_wave or design.contacts is not None:
+            missing = (
+                "the chance of reaching a node is known only after one whole wave, without "
+                "contacts= or size="
+            )
+        elif isinstance(design.seeds, tuple):
+            missing = "its seeds were chosen by label, not at random. Give their number or a rate p"
+        elif not evidence.knows_degrees:
+            missing = (
+                "it needs the true degree of everyone reached. Pass degrees= to observed, or take "
+                "the seeds as a Star sample"
+            )
+        elif design.seeds is not None and not evidence.knows_population:
+            missing = (
+                "a number of seeds needs population=. To estimate that, use "
+                "jaxnet.estimate.hidden_population"
+            )
+    elif isinstance(design, Incident) and of_nodes and not evidence.knows_degrees:
+        missing = (
+            "a node is seen with a chance that depends on its true degree, which the edges alone "
+            "do not show. Use Incident(degrees=True)"
+        )
+    elif isinstance(design, Incident) and of_nodes and not design._has_one_rate:
+        if design.size is None:
+            missing = "the rates of a node's unseen edges are not known"
+    if missing:
+        raise ValueError(f"There is no estimate of {what} for {design!r}: {missing}.")
+
+
+def run(
+    evidence: Evidence,
+    formula: Callable[..., Any],
+    *given: Any,
+    triangles: bool = False,
+    degrees_only: bool = False,
+) -> Any:
+    """`formula(seen, *given)` for every replicate.
+
+    `degrees_only` says that at one rate the formula reads no edges, unless they are the items.
+    """
+    design, block = evidence.design, evidence.batch._blocks[0]
+    reveals = isinstance(design, Snowball | Incident) and evidence.knows_degrees
+    light = degrees_only and isinstance(design, Induced | Star)
+    light = light and (design.size is not None or design._has_one_rate)
+    unlisted = triangles and block.is_subgraph and block.parent.triangles is None
+    if evidence.sample is None and (unlisted or not (light or block.is_subgraph)):
+        # These replicates share no tables, so each builds its own.
+        if any(np.ndim(x) for x in given if not isinstance(x, Level)):
+            raise ValueError("Values need samples of one graph; estimate from each batch[i].")
+        each = (
+            run(evidence_of(x, ""), formula, *given, triangles=triangles) for x in evidence.batch
+        )
+        return jax.tree.map(lambda *parts: jax.device_put(np.stack(parts)), *each)
+    if unlisted:
+        raise ValueError(f"The sample has too many triangles to list, past {MAX_TRIANGLES:,}.")
+    return evidence.per_block(
+        lambda block, record: apply(
+            formula, light, Seen.of(evidence, block, record, triangles), *given
+        ),
+        given,
+        true_degrees=reveals,
+    )
+
+
+def node_total(seen: Seen, values: Any) -> Total:
+    """The total of a value of the nodes."""
+    return (item_total if seen.design in (Induced, Star) else reached_total)(seen, values)
+
+
+def _counted(seen: Seen, unit: str, max_degree: Any = None) -> Total:
+    """A count, with room for at least one more unit in its largest share."""
+    if unit == "node":
+        total = node_total(seen, ONES)
+    elif unit == "triangle":
+        total = triangle_total(seen)
+    elif seen.design is Snowball:
+        halves = reached_total(seen, seen.true_degrees / 2)
+        total = halves._replace(seen=seen.degrees.sum(0, dtype=float) / 2)
+    else:
+        total = edge_total(seen)
+    weight = unit_weight(seen, unit)
+    units = jnp.maximum(total.largest * inverse(weight), 1)
+    if seen.design is Snowball:  # Its nodes are reached in many ways, and weigh far less.
+        return total._replace(largest=jnp.where(total.largest > 0, total.largest, weight))
+    if seen.design is Induced and unit == "triangle":
+        # Triangles come in clumps, of which an induced sample shows only a corner: a clique one
+        # node larger, or a few around a node that has neighbours but no triangle yet.
+        busiest = seen.degrees.max(0).astype(float)
+        units = jnp.maximum(units + 4 * root(units - 1), jnp.minimum((busiest - 1) / 2, 4))
+    return _with_hub(seen, total._replace(largest=units * weight), max_degree, 1)
+
+
+def _with_hub(seen: Seen, total: Total, max_degree: Any, power: int) -> Total:
+    """Allow for a node of known degree, which leaves no trace in an induced sample that lacks it."""
+    if max_degree is None or seen.design is not Induced:
+        return total
+    rate = inverse(unit_weight(seen, "node"))
+    times = max_degree * rate / jnp.maximum(seen.degrees.max(0), 1)
+    # Such a hub is missing for sure, but only its expected share is missing from the total.
+    return total._replace(largest=total.largest * jnp.maximum(root(rate) * times**power, 1))
+
+
+def _of_items(seen: Seen, fields: Fields) -> Fields:
+    """A fixed number of items was drawn out of a known whole, which is then their count."""
+    whole, known = seen.chances.whole, seen.chances.depletion > 0
+    exact = Fields(whole, 0, whole, whole, 0, fields.seen)
+    return jax.tree.map(lambda a, b: jnp.where(known, a, b), exact, fields)
+
+
+def nodes(seen: Seen, level: Level) -> Fields:
+    """The number of nodes."""
+    fields = of_count(seen, _counted(seen, "node"), level)
+    return _of_items(seen, fields) if seen.design in (Induced, Star) else fields
+
+
+def edges(seen: Seen, level: Level, max_degree: Any) -> Fields:
+    """The number of edges."""
+    fields = of_count(seen, _counted(seen, "edge", max_degree), level)
+    return _of_items(seen, fields) if seen.design is Incident else fields
+
+
+def triangles(seen: Seen, level: Level, max_degree: Any) -> Fields:
+    """The number of triangles."""
+    return of_count(seen, _counted(seen, "triangle", max_degree), level)
+
+
+def transitivity(seen: Seen, level: Level, max_degree: Any) -> Fields:
+    """Three times the triangles per path of two edges."""
+    paths = _with_hub(seen, two_path_total(seen), max_degree, 2)
+    value, se, low, high, status, _ = of_ratio(
+        seen, _counted(seen, "triangle", max_degree), paths, level
+    ).times(3)
+    return Fields(jnp.minimum(value, 1), se, jnp.minimum(low, 1), jnp.minimum(high, 1), status)
+
+
+def edges_per_known_node(seen: Seen, level: Level, max_degree: Any) -> Fields:
+    """The mean degree, where the population is known."""
+    return edges(seen, level, max_degree).times(2 / seen.population)
+
+
+def edges_per_estimated_node(seen: Seen, level: Level, max_degree: Any) -> Fields:
+    """The mean degree, where the population is estimated too."""
+    return of_ratio(seen, _counted(seen, "edge", max_degree), _counted(seen, "node"), level).times(
+        2
+    )
+
+
+def _either_sign(seen: Seen, total: Total, values: Array, level: Level) -> Fields:
+    counts = of_count(seen, total, level)._replace(seen=None)
+    signed = of_signed(seen, total.value, total, 1, level)
+    return jax.tree.map(lambda a, b: jnp.where((values < 0).any(0), a, b), signed, counts)
+
+
+def total_of_nodes(seen: Seen, level: Level, values: Array) -> Fields:
+    """The total of a node value."""
+    values = present(seen.selected if seen.design in (Induced, Star) else seen.nodes, values)
+    return _either_sign(seen, node_total(seen, values), values, level)
+
+
+def _by_edges(seen: Seen) -> Seen:
+    """Only for a snowball's edges at a seed is the chance known, and those are a star sample."""
+    if seen.design is not Snowball:
+        return seen
+    return replace(
+        seen, design=Star, edges=edge_sums.touching(seen.ends, seen.edges, seen.selected)
+    )
+
+
+def total_of_edges(seen: Seen, level: Level, values: Array) -> Fields:
+    """The total of an edge value."""
+    seen = _by_edges(seen)
+    return _either_sign(seen, edge_total(seen, values), present(seen.edges, values), level)
+
+
+def _mean(seen: Seen, total_of: Callable[..., Total], values: Array, level: Level) -> Fields:
+    count = total_of(seen, ONES).value
+    mean = jnp.where(count > 0, total_of(seen, values).value * inverse(count), np.nan)
+    deviations = values - mean[None]
+    # Equal values must not leave rounding errors that pass for a variance.
+    deviations = jnp.where(abs(deviations) <= 1e-12 * abs(mean)[None], 0, deviations)
+    return of_signed(seen, mean, total_of(seen, deviations), inverse(count), level)
+
+
+def mean_of_nodes(seen: Seen, level: Level, values: Array) -> Fields:
+    """The mean of a node value: its total over the estimated count."""
+    return _mean(seen, node_total, values, level)
+
+
+def mean_of_edges(seen: Seen, level: Level, values: Array) -> Fields:
+    """The mean of an edge value."""
+    return _mean(_by_edges(seen), edge_total, values, level)

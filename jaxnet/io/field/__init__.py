@@ -1,0 +1,1 @@
+"""The tables that field work leaves: referrals, visits and traceroutes."""

@@ -1,0 +1,117 @@
+"""Referral tables, lists of visits and tables of degrees: one node in each row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from jaxnet.core.graph_data import Columns, as_labels
+from jaxnet.io.delimited.cells import SPACES
+from jaxnet.io.delimited.node_file import NO_SEPARATOR
+from jaxnet.io.field import rows
+from jaxnet.io.field.rows import DEGREE, NODE, Rows, in_file, needs_header, read_rows
+from jaxnet.io.values import is_blank, is_number
+
+_RECRUITER = "recruiter recruiterid recruitedby referrer referrerid referredby namedby ego egoid"
+_REFERRALS = {"id": f"alter alterid recruit {NODE}", "recruiter": _RECRUITER, "degree": DEGREE}
+_VISITS = {"node": NODE, "degree": DEGREE, "step": "step order", "recruiter": _RECRUITER}
+# What stands for "nobody" among the recruiters, unless it is somebody's id.
+_NOBODY = ("seed", "s", "0", "-1", ".")
+
+
+@dataclass(frozen=True)
+class Crawl:
+    """A node in each row, with what the row says about it."""
+
+    labels: list[Any]
+    #: How an error names a row.
+    where: Callable[[int], str]
+    degrees: np.ndarray | None = None
+    #: In a referral table, who named the node; None for a seed.
+    recruiters: list[Any] | None = None
+    attrs: Columns = field(default_factory=dict)
+
+
+def read_referrals(source: Any, **reading: Any) -> Crawl | None:
+    """A referral table, or None if the source is something else."""
+    if isinstance(source, Crawl) or not rows.is_table(source):
+        return source if isinstance(source, Crawl) else None
+    table = read_rows(source, _REFERRALS, ("id", "recruiter"), **reading)
+    return None if table is None else _crawl(table, "id")
+
+
+def read_visits(source: Any, **reading: Any) -> Crawl:
+    """The visits of a walk, in order."""
+    if isinstance(source, Crawl):
+        return source
+    if not rows.is_table(source):
+        return Crawl(as_labels(source).tolist(), lambda row: f"Visit {row}")
+    if table := read_rows(source, _VISITS, ("node",), **reading):
+        return _crawl(_by_step(table), "node")
+    if not rows.is_path(source):
+        raise needs_header(source, "A table of visits", ["node"])
+    sheet = rows.sheet_of(source, reading.get("sep"), reading.get("encoding"))
+    lines = list(sheet.rows())
+    if len(lines) == 1:
+        words, numbers = lines[0].cells[: lines[0].width], [lines[0].line] * lines[0].width
+    else:
+        wide = [row for row in lines if sum(map(bool, row.cells)) > 1]
+        if wide and (sheet.sep != SPACES or any(is_number(row.cells[-1]) for row in lines[-1:])):
+            raise needs_header(source, f"Line {wide[0].line} has several cells, so it", ["node"])
+        if wide:  # Names with spaces.
+            lines = list(rows.sheet_of(source, NO_SEPARATOR, reading.get("encoding")).rows())
+        words, numbers = [next(filter(None, x.cells)) for x in lines], [x.line for x in lines]
+        if not is_number(words[0]) and is_number(words[-1]) and words[0] not in words[1:]:
+            raise needs_header(source, f"Line {numbers[0]} has text above numbers, so it", ["node"])
+    words = rows.plain_labels(words)
+    label = rows.typed(words)
+    return Crawl([label[word] for word in words], lambda row: in_file(source, numbers[row]))
+
+
+def read_degrees(source: Any) -> Crawl:
+    """A table of nodes and their true degrees."""
+    table = read_rows(source, {"node": NODE, "degree": DEGREE}, ("node", "degree"))
+    if table is None:
+        raise needs_header(source, "A table of degrees", ["node", "degree"])
+    return _crawl(table, "node")
+
+
+def _by_step(table: Rows) -> Rows:
+    if "step" not in table.words:
+        return table
+    table.labels("step")
+    steps = table.counts("step")
+    order = np.argsort(steps, kind="stable")
+    for i in np.flatnonzero(np.diff(steps[order]) != 1)[:1]:
+        before, after = steps[order[i : i + 2]]
+        raise ValueError(
+            f"{table.where(order[i + 1])}: step {after:.0f} comes after step {before:.0f}. One "
+            "walk has each step once."
+        )
+    return Rows(
+        {role: [words[i] for i in order] for role, words in table.words.items()},
+        {name: values[order] for name, values in table.others.items()},
+        lambda row: table.where(order[row]),
+        table.names,
+    )
+
+
+def _crawl(table: Rows, role: str) -> Crawl:
+    words, recruiters = table.labels(role), None
+    if "recruiter" in table.words:
+        ids = set(words)
+        recruiters = [
+            None if word not in ids and (is_blank(word) or word.lower() in _NOBODY) else word
+            for word in rows.plain_labels(table.words["recruiter"])
+        ]
+        if table.names["recruiter"].startswith("ego"):  # A list of names given has no seed rows.
+            recruiters = table.labels("recruiter")
+    label = rows.typed([*words, *(x for x in recruiters or () if x is not None)])
+    return Crawl(
+        [label[word] for word in words],
+        table.where,
+        table.counts("degree") if "degree" in table.words else None,
+        None if recruiters is None else [label.get(word) for word in recruiters],  # pyright: ignore
+        table.others,
+    )
