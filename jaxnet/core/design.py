@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Bins, Kind, operator
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import key_words, optional_count, replicate_range, whole_number
@@ -22,6 +24,7 @@ from jaxnet.core.sample import Sample
 Draw = Callable[[Source, Block], tuple[Block, dict[str, Any]]]
 
 SHARE_KEPT = "share kept"
+_LARGEST_OPERATOR = 10_000
 
 
 class Design:
@@ -97,6 +100,32 @@ class Design:
         if not isinstance(graph, Graph) or more or known:
             raise TypeError(f"{self!r} takes only a Graph, as from jaxnet.read, and population=.")
         return Sample(graph, self, optional_count(population, "population", 1))
+
+    def degree_operator(
+        self, max_degree: int, population: int | None = None, edge_population: int | None = None
+    ) -> jax.Array:
+        """The matrix that turns the true degree counts into those expected in a sample.
+
+        Row i, column j is the chance that a node of degree j is recorded with degree i. It is
+        differentiable in the rate. A fixed size needs the `population` or `edge_population` that it
+        is drawn from. A walk needs `edge_population`, and its matrix is an approximate one for the
+        edges crossed.
+
+        Examples
+        --------
+        >>> import jaxnet as jn
+        >>> jn.designs.Induced(p=0.5).degree_operator(2).round(3).tolist()
+        [[0.5, 0.25, 0.125], [0.0, 0.25, 0.25], [0.0, 0.0, 0.125]]
+        """
+        if whole_number(max_degree, "max_degree") > _LARGEST_OPERATOR:
+            raise ValueError(f"A whole matrix goes up to max_degree={_LARGEST_OPERATOR:,}.")
+        degrees = np.arange(int(max_degree) + 2)
+        law = self._degree_law(population, edge_population, False)
+        return operator(*law, Bins(degrees, degrees[:-1]))
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        """What becomes of degrees among so many nodes and edges, if true ones are `revealed`."""
+        raise ValueError(f"What {self!r} does to the degrees is not known.")
 
     def _bytes_per_lane(self, graph: Graph) -> int:
         """The memory that a replicate needs, where that is more than its masks."""

@@ -56,7 +56,7 @@ class Edges:
         pairs = source if hasattr(source, "__array__") else list(source)
         return cls(Graph.from_edges(pairs), pairs)
 
-    def refuse(self, impossible: np.ndarray, reason: str) -> None:
+    def refuse(self, impossible: Any, reason: str) -> None:
         """Raise for the first of the marked edges."""
         for i in np.flatnonzero(impossible)[:1]:
             u, v = self.graph.labels[self.graph.edges[i]].tolist()
@@ -135,7 +135,7 @@ def _listed_nodes(
 
 def on_nodes(graph: Graph, keep: np.ndarray) -> Graph:
     """The subgraph on the marked nodes."""
-    return graph if keep.all() else Graph(graph._data.select(keep, keep[graph.edges].all(1)))
+    return graph if keep.all() else Graph(graph._data.select(keep, keep[graph.edges[:, 0]] & keep[graph.edges[:, 1]]))
 
 
 def checked_population(given: Any, seen: int, argument: str = "population") -> int | None:

@@ -152,7 +152,7 @@ def _with_contacts_checked(sample: Sample, crawl: Crawl | None) -> Sample:
         refuse_node(
             crawl,
             graph.labels[[i]].tolist()[0],
-            f"has the degree {degrees[i]:g} but only {counted(seen[i], 'contact')} in the data. If "
+            f"has the degree {degrees[i]:g} but only {counted(int(seen[i]), 'contact')} in the data. If "
             "people named only some, give the design contacts=",
         )
     return replace(sample, degrees=np.where(inner, seen, degrees))

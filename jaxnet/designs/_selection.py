@@ -4,20 +4,23 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxnet._kernels import draws, shapes
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.chances import Rule
+from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import numeric_attribute, optional_count, probabilities
+from jaxnet.core.arguments import numeric_attribute, optional_count, probabilities, unknown_name
 from jaxnet.core.batch import Batch
 from jaxnet.core.by_label import Unit, positions
 from jaxnet.core.design import SHARE_KEPT, Design
 from jaxnet.core.graph import Graph
 from jaxnet.core.lane import Lane
 from jaxnet.core.notices import counted
+from jaxnet.designs._chances import equal_chances
 from jaxnet.designs._field import check_rate
 
 
@@ -65,6 +68,10 @@ class Selection(Design):
     def _has_one_rate(self) -> bool:
         return self.p is not None and np.ndim(self.p) == 0
 
+    @property
+    def _has_unequal_rates(self) -> bool:
+        return self.size is None and not self._has_one_rate
+
     def _rates(self, graph: Graph) -> Any:
         """The one rate, or the rate of each unit in the graph's order."""
         by_node = self._unit == "node"
@@ -92,12 +99,33 @@ class Selection(Design):
 
     def _known(self, lane: Lane, stage: int) -> dict[str, Any]:
         known = super()._known(lane, stage)
-        if self.size is not None or self._has_one_rate:
+        if not self._has_unequal_rates:
             return known
         # The rates of units that were not seen would betray the whole network.
         seen = lane.node_mask if self._unit == "node" else lane.edge_mask
         rates = np.asarray(lane.records[stage]["rates"])[: len(seen)]
         return known | {"design": self._with_rates(shapes.padded(rates, len(seen))[seen])}
+
+    def inclusion(self, unit: str, population: int | None = None) -> Any:
+        """The chance that a given "node" is tested, or an "edge" or "triangle" is seen.
+
+        A fixed size needs `population`, the number of nodes (or edges) that it is drawn from.
+
+        Examples
+        --------
+        >>> import jaxnet as jn
+        >>> round(float(jn.designs.Induced(size=2).inclusion("edge", population=4)), 4)
+        0.1667
+        """
+        if unit not in self._rules:
+            raise unknown_name(f"unit for {type(self).__name__}:", unit, self._rules)
+        one_lane = jax.tree.map(jnp.atleast_1d, self._chances(population))
+        return one_lane._replace(depletion=one_lane.depletion[0]).of_pairs(self._rules[unit])[-1, 0]
+
+    def _chances(self, whole: Any) -> Chances:
+        if self._has_unequal_rates:
+            raise ValueError(f"{self!r} has unequal rates, and this needs one rate or a size.")
+        return equal_chances(self, self.p, self.size, whole)
 
     def _in_field(self, graph: Graph, selected: int, whole: int | None, argument: str) -> Self:
         """The design of field data in which so many units were selected out of `whole`."""

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from jaxnet._kernels.chances import Rule
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
@@ -82,6 +84,9 @@ class Incident(Selection):
         if degrees is None:
             return sample
         return replace(sample, tested=seen.labels, degrees=true_degrees(degrees, seen, population))
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        return "touched" if revealed else "incident", self._chances(edges)
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)

@@ -3,10 +3,13 @@
 from typing import Any, ClassVar
 
 from jaxnet._kernels.chances import Rule
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
+from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 from jaxnet.core.sample import Sample
 from jaxnet.designs._field import Edges, checked_population, is_count
@@ -55,20 +58,16 @@ class Induced(Selection):
         >>> Induced(size=3).observed([("a", "b")], tested=["a", "b", "c"], population=10)
         Sample(Graph(3 nodes, 1 edge) of 10 nodes, design=Induced(size=3))
         """
-        edges, unlisted = Edges.of(graph), 0
-        if is_count(tested):
-            seen, unlisted = edges.graph, whole_number(tested, "tested") - edges.graph.n_nodes
-            if unlisted < 0:
-                raise ValueError(f"tested={tested:,}, but the graph has {seen.n_nodes:,} nodes.")
-            if unlisted and not (self._has_one_rate or self.size is not None):
-                raise ValueError("Unequal rates need the labels of the nodes tested.")
-        else:
-            seen, is_tested = edges.with_nodes(tested, "tested")
-            edges.refuse(~is_tested[seen.edges].all(1), "has an end that is not in tested=")
+        seen, unlisted = tested_graph(Edges.of(graph), tested)
+        if unlisted and self._has_unequal_rates:
+            raise ValueError("Unequal rates need the labels of the nodes tested.")
         count = seen.n_nodes + unlisted
         population = checked_population(population, count)
         design = self._in_field(seen, count, population, "population")
         return Sample(seen, design, population, tested=seen.labels, unlisted=unlisted)
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        return "induced", self._chances(nodes)
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)
@@ -78,3 +77,15 @@ class Induced(Selection):
             return block.keep_nodes(tested), {"tested": tested, **record}
 
         return draw
+
+
+def tested_graph(edges: Edges, tested: Any) -> tuple[Graph, int]:
+    """The graph on the tested nodes that have a label, and how many more were tested."""
+    if is_count(tested):
+        unlisted = whole_number(tested, "tested") - edges.graph.n_nodes
+        if unlisted < 0:
+            raise ValueError(f"tested={tested:,}, but the graph has {edges.graph.n_nodes:,} nodes.")
+        return edges.graph, unlisted
+    graph, is_tested = edges.with_nodes(tested, "tested")
+    edges.refuse(~is_tested[graph.edges].all(1), "has an end that is not in tested=")
+    return graph, 0

@@ -7,6 +7,8 @@ import numpy as np
 
 from jaxnet._kernels import edge_sums, shapes, walks
 from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import one_probability, optional_count, unknown_name
 from jaxnet.core.batch import Batch
@@ -123,6 +125,18 @@ class RandomWalk(Design):
         Graph(3 nodes, 2 edges)
         """
         return walk_sample(self, visits, degrees, (population, edge_population), reading)
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        if not self._restarts and revealed:
+            return "visited" if self.method == "simple" else "visited_alike", Chances(1.0, 1.0, 0.0)
+        if self._restarts or self.method != "simple" or self.induced or self.size is not None:
+            return super()._degree_law(nodes, edges, revealed)
+        if edges is None:
+            raise ValueError(
+                f"Without true degrees, {self!r} needs edge_population=, the number of edges in "
+                "the whole network."
+            )
+        return "crossed", Chances(self._limit / (2 * edges), 1.0, 0.0)
 
     def _drawer(self, batch: Batch) -> Draw:
         check_count(self.size, batch._parent, "size")

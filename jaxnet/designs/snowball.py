@@ -7,6 +7,9 @@ import numpy as np
 
 from jaxnet._kernels import draws, waves
 from jaxnet._kernels.bits import Bits, lane_flags
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Kind
+from jaxnet.designs._chances import equal_chances
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import one_probability, optional_count
 from jaxnet.core.batch import Batch
@@ -104,6 +107,11 @@ class Snowball(Design):
         [0, 0, 1]
         """
         return snowball_sample(self, data, seeds, degrees, population, reading)
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        if not self._one_wave or self.contacts is not None or isinstance(self.seeds, tuple):
+            return super()._degree_law(nodes, edges, revealed)
+        return "reached", equal_chances(self, self.p, self.seeds, nodes)
 
     def _drawer(self, batch: Batch) -> Draw:
         check_count(self.size, batch._parent, "size")

@@ -6,6 +6,8 @@ import numpy as np
 
 from jaxnet._kernels import edge_sums
 from jaxnet._kernels.chances import Rule
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Draw
@@ -54,6 +56,9 @@ class Star(Selection):
         design = self._in_field(seen, int(is_tested.sum()), population, "population")
         degrees = np.where(is_tested, seen._data.degrees(), np.nan)
         return Sample(seen, design, population, tested=seen.labels[is_tested], degrees=degrees)
+
+    def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
+        return "tested", self._chances(nodes)
 
     def _drawer(self, batch: Batch) -> Draw:
         select = self._selector(batch)

@@ -33,6 +33,7 @@ from jaxnet.core.graph_data import GraphData
 from jaxnet.core.layouts import Block
 from jaxnet.core.sample import Sample
 from jaxnet.designs import Incident, Snowball
+from jaxnet.designs._chances import equal_chances
 from jaxnet.designs._noise import Noise
 from jaxnet.designs._selection import Selection
 
@@ -126,7 +127,7 @@ def evidence_of(data: Data, what: str) -> Evidence:
             f"There is no estimate of {what} for {data.design!r}: one noisy copy does not show its "
             "own errors. With a known precision and recall, use jaxnet.size.scale_up."
         )
-    rates = getattr(data.design, "p", None)
+    rates: Any = getattr(data.design, "p", None)
     if np.ndim(rates) and not is_traced(rates) and not np.all(np.asarray(rates) > 0):
         raise ValueError(
             f"There is no estimate of {what} with a rate of 0: what can never be seen cannot be "
@@ -197,18 +198,14 @@ def population_of(record: Record) -> Any:
 def chances_of(evidence: Evidence, block: Block, record: Record) -> Chances:
     """How the design selected its nodes, its edges or its seeds."""
     design, by_edge = evidence.design, isinstance(evidence.design, Incident)
-    size = design.seeds if isinstance(design, Snowball) else design.size
-    ones = np.ones(block.lanes)
-    if size is not None:
-        whole = record["edge_population"] if by_edge else population_of(record)
-        xp = jnp if is_traced((whole, size)) else np
-        whole = xp.asarray(whole, float)
-        return Chances(xp.minimum(size * ones, whole), xp.maximum(whole, 1), np.float64(1))
-    if isinstance(design, Selection) and not design._has_one_rate:
+    size, ones = design.seeds if isinstance(design, Snowball) else design.size, np.ones(block.lanes)
+    if isinstance(design, Selection) and design._has_unequal_rates:
         rates = record["rates"] if "rates" in record else design._rates(evidence.graph)
         rates = shapes.padded(rates, len((block.edges if by_edge else block.nodes).words))
         return Chances(ones, ones, np.float64(0), rates[:, None])
-    return Chances(design.p * ones, ones, np.float64(0))
+    whole = None if size is None else record["edge_population"] if by_edge else population_of(record)
+    drawn, whole, depletion, _ = equal_chances(design, design.p, size, whole)
+    return Chances(drawn * ones, whole * ones, depletion)
 
 
 @jax.tree_util.register_dataclass

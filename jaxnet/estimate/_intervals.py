@@ -14,7 +14,7 @@ from jax import Array
 
 from jaxnet._kernels.chances import inverse
 from jaxnet.core.arguments import one_probability
-from jaxnet.core.estimate import Status
+from jaxnet.core.estimate import Advice, Estimate, Status
 from jaxnet.estimate._evidence import Seen
 from jaxnet.estimate._totals import Total, column_sums, typical_rate
 
@@ -31,7 +31,12 @@ class Fields(NamedTuple):
 
     def times(self, factor: Any) -> "Fields":
         """The estimate of a multiple, which is no longer a count."""
-        return Fields(*(x * factor for x in self[:4]), self.status)
+        value, se, low, high = (x * factor for x in self[:4])
+        return Fields(value, se, low, high, self.status)
+
+    def named(self, name: str, level: float, advice: Advice = ()) -> Estimate:
+        """The finished estimate, after a notice of any bad status."""
+        return Estimate(**self._asdict(), name=name, level=level, advice=advice).announced()
 
 
 class Level(NamedTuple):

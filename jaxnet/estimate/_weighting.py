@@ -49,9 +49,8 @@ def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:
             "a node is seen with a chance that depends on its true degree, which the edges alone "
             "do not show. Use Incident(degrees=True)"
         )
-    elif isinstance(design, Incident) and of_nodes and not design._has_one_rate:
-        if design.size is None:
-            missing = "the rates of a node's unseen edges are not known"
+    elif isinstance(design, Incident) and of_nodes and design._has_unequal_rates:
+        missing = "the rates of a node's unseen edges are not known"
     if missing:
         raise ValueError(f"There is no estimate of {what} for {design!r}: {missing}.")
 
@@ -69,8 +68,7 @@ def run(
     """
     design, block = evidence.design, evidence.batch._blocks[0]
     reveals = isinstance(design, Snowball | Incident) and evidence.knows_degrees
-    light = degrees_only and isinstance(design, Induced | Star)
-    light = light and (design.size is not None or design._has_one_rate)
+    light = degrees_only and isinstance(design, Induced | Star) and not design._has_unequal_rates
     unlisted = triangles and block.is_subgraph and block.parent.triangles is None
     if evidence.sample is None and (unlisted or not (light or block.is_subgraph)):
         # These replicates share no tables, so each builds its own.

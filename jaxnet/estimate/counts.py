@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from jaxnet import stats
-from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import optional_count
 from jaxnet.core.estimate import Estimate
 from jaxnet.designs import Incident, RandomWalk, Snowball, Traceroute
@@ -55,7 +54,7 @@ def nodes(
     design, quantiles = evidence.design, Level.of(level)
     if isinstance(design, Traceroute):
         fields = _traceroute.nodes(evidence, quantiles, method)
-        return Estimate(*fields, "nodes", level, _traceroute.ADVICE).announced()
+        return fields.named("nodes", level, _traceroute.ADVICE)
     if method is not None:
         raise ValueError(f"method= applies to traceroutes, not to {design!r}.")
     if isinstance(design, RandomWalk):
@@ -65,7 +64,7 @@ def nodes(
         return hidden_population(data, level=level)
     check_design(evidence, "nodes", of_nodes=True)
     fields = run(evidence, _weighting.nodes, quantiles, degrees_only=True)
-    return Estimate(*fields, "nodes", level).announced()
+    return fields.named("nodes", level)
 
 
 def edges(
@@ -184,7 +183,7 @@ def _of_walk(
     evidence: Evidence, name: str, kind: str, values: Any, level: float, gap: int | None
 ) -> Estimate:
     fields = _walks.estimate(evidence, name, kind, values, Level.of(level), gap)
-    return Estimate(*fields, name, level, _walks.ADVICE).announced()
+    return fields.named(name, level, _walks.ADVICE)
 
 
 def _of_triangles(data: Data, name: str, formula: Any, level: float, max_degree: Any) -> Estimate:
@@ -205,10 +204,8 @@ def _weighted(
 ) -> Estimate:
     check_design(evidence, name)
     max_degree = optional_count(max_degree, "max_degree", 1)
-    if evidence.sample is not None and max_degree is not None and not is_traced(max_degree):
-        if (found := evidence.graph._skeleton.max_degree) > max_degree:
-            raise ValueError(
-                f"max_degree={max_degree:,}, but the sample has a degree of {found:,}."
-            )
+    found = 0 if evidence.sample is None else evidence.graph._skeleton.max_degree
+    if isinstance(max_degree, int) and found > max_degree:
+        raise ValueError(f"max_degree={max_degree:,}, but the sample has a degree of {found:,}.")
     fields = run(evidence, formula, Level.of(level), max_degree, **needs)
-    return Estimate(*fields, name, level).announced()
+    return fields.named(name, level)

@@ -73,7 +73,7 @@ def hidden_population(data: Data, method: str = "arcs", *, level: float = 0.95) 
         arcs = record.get("named", (block.edges, block.edges))
         return _estimate(block.ends, arcs, record["seeds"], block.nodes, quantiles, method)
 
-    return Estimate(*evidence.per_block(compute), _NAME, level, _ADVICE).announced()
+    return evidence.per_block(compute).named(_NAME, level, _ADVICE)
 
 
 def _check(evidence: Evidence) -> None:

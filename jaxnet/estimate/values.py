@@ -86,10 +86,10 @@ def _estimate(kind: str, data: Any, given: Any, of: str | None, level: float) ->
     values = shapes.padded(values, skeleton.node_slots if of == "nodes" else skeleton.edge_slots)
     if isinstance(evidence.design, RandomWalk) and of == "nodes":
         fields = _walks.estimate(evidence, f"a {kind}", kind, values[:, None], Level.of(level))
-        return Estimate(*fields, name, level, _walks.ADVICE).announced()
+        return fields.named(name, level, _walks.ADVICE)
     _weighting.check_design(evidence, f"a {kind} over {of}", of_nodes=of == "nodes")
     fields = _weighting.run(evidence, _FORMULAS[kind, of], Level.of(level), values[:, None])
-    return Estimate(*fields, name, level, _ADVICE).announced()
+    return fields.named(name, level, _ADVICE)
 
 
 def _values(graph: Graph, given: Any, of: str | None) -> tuple[str, Any]:

@@ -92,7 +92,7 @@ def _by_step(table: Rows) -> Rows:
     return Rows(
         {role: [words[i] for i in order] for role, words in table.words.items()},
         {name: values[order] for name, values in table.others.items()},
-        lambda row: table.where(order[row]),
+        lambda row: table.where(int(order[row])),
         table.names,
     )
 

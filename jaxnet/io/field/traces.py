@@ -38,7 +38,7 @@ def read_traces(source: Any, aliases: Any = None, **reading: Any) -> list[Trace]
         traces = _from_table(source, reading)
     elif isinstance(source, Mapping):
         traces = [
-            Trace(*ends, _marked(path), lambda ends=ends: f"The path {ends!r}")
+            Trace(ends[0], ends[1], _marked(path), lambda ends=ends: f"The path {ends!r}")
             for ends, path in source.items()
         ]
     else:

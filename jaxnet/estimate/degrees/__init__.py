@@ -1,0 +1,1 @@
+"""The degree distribution of the whole network, from that of a sample."""

@@ -1,0 +1,197 @@
+"""The public estimators of the degree distribution."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import bits, shapes
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.degree_operators import THINNING, Kind
+from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.edge_sums import add_at_end, at_end
+from jaxnet.core.arguments import non_negative, type_name
+from jaxnet.core.design import Design
+from jaxnet.core.estimate import announce, statuses_unannounced
+from jaxnet.core.layouts import Block
+from jaxnet.core.notices import notify
+from jaxnet.designs import Incident, RandomWalk
+from jaxnet.estimate._evidence import Data, Evidence, Record, evidence_of, population_of
+from jaxnet.estimate._walks import check_walk
+from jaxnet.estimate._weighting import check_design
+from jaxnet.estimate.counts import nodes
+from jaxnet.estimate.degrees.fitting import Settings, fit_all
+from jaxnet.estimate.degrees.result import ADVICE, NAME, DegreeDistribution, Origin
+
+
+def degree_distribution(
+    data: Data,
+    method: str = "spline",
+    *,
+    min_degree: int = 0,
+    max_degree: int | None = None,
+    penalty: Any = None,
+    df: str = "exact",
+    key: Any = None,
+) -> DegreeDistribution:
+    """How many nodes of the whole network have each degree.
+
+    It takes induced, incident and star samples at one rate or a fixed size, one-wave snowballs and
+    random walks. An induced sample from a known population is taken at the size that it came to,
+    which says more than its rate. Works under `jit` and `vmap`, where the counts run to `max_degree`
+    or else to the population; for gradients see `degrees_from_counts`.
+
+    Parameters
+    ----------
+    data
+        A `Sample` or a `Batch`.
+    method
+        "spline" fits a smooth curve to the log counts. "penalized" is weighted least squares with a
+        penalty on roughness. "inverse" is unbiased, but goes negative unless most was sampled.
+    min_degree, max_degree
+        Known limits of the true degrees. A sample cannot tell an isolated node from one whose few
+        neighbours it missed, so ``min_degree=1`` helps where it is true.
+    penalty
+        The weight of roughness. By default the data choose it.
+    df, key
+        For "penalized", whether the degrees of freedom are "exact" or found by "monte_carlo", which
+        needs a random key.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> sample = jn.designs.Induced(p=0.6).sample(0, jn.karate_club())[0]
+    >>> round(float(jn.estimate.degree_distribution(sample).counts.sum()))
+    34
+    """
+    settings = Settings(method, min_degree, max_degree, penalty, df, key)
+    evidence = evidence_of(data, f"the {NAME}")
+    if isinstance(evidence.design, RandomWalk):
+        check_walk(evidence, f"the {NAME}", needs_degrees=False)
+    else:
+        check_design(evidence, f"the {NAME}")
+    origin = Origin(evidence.design, settings, evidence.knows_degrees, _estimate)
+    result = _estimate(data, origin)
+    return result if evidence.sample is None else replace(result, _origin=origin)
+
+
+def _estimate(data: Data, origin: Origin) -> DegreeDistribution:
+    evidence, design = evidence_of(data, NAME), origin.design
+    population = evidence.per_block(lambda _, record: population_of(record))
+    if not evidence.knows_population:
+        if isinstance(design, Incident | RandomWalk) and not origin.revealed:
+            raise ValueError(f"The {NAME} for {design!r} needs population= in observed.")
+        with statuses_unannounced():
+            population = nodes(data).value
+    if evidence.sample is not None:
+        edges = evidence.sample.edge_population
+    elif isinstance(design, Incident) and design.size is not None:
+        edges = evidence.per_block(lambda _, record: record["edge_population"])
+    else:  # Only a bootstrap, which knows its own graph, walks without degrees.
+        edges = None if origin.revealed else evidence.graph.n_edges
+    kind, chances = design._degree_law(population, edges, origin.revealed)
+    counts = _counts_seen(evidence, kind)
+    if kind == "induced" and evidence.knows_population and origin.settings.method != "inverse":
+        chances = Chances(counts.sum(-1), population, 1.0)
+    bound = evidence.graph.n_nodes if evidence.sample is None else evidence.sample.population
+    return _result(counts, kind, chances, population, origin.settings, bound)
+
+
+def _counts_seen(evidence: Evidence, kind: Kind) -> Any:
+    """The nodes, or a walk's visits, of each degree that the design records."""
+    true_degrees = kind not in (*THINNING, "tested")
+
+    def compute(block: Block, record: Record) -> Array:
+        degrees = record["degrees"] if true_degrees else block.degrees
+        chosen = record["tested"] if kind == "tested" else block.nodes
+        counted = record["visits"] if kind.startswith("visited") else chosen
+        return _histogram(degrees, counted, evidence.degree_slots)
+
+    counts = evidence.per_block(compute, true_degrees=true_degrees)
+    return counts if is_traced(counts) else np.asarray(counts)
+
+
+@partial(jax.jit, static_argnames="slots")
+def _histogram(degrees: Array, counted: Bits | Array, slots: int) -> Array:
+    """`counted` are nodes, or visits."""
+    marks = bits.to_flags(counted) if isinstance(counted, Bits) else counted >= 0
+    degrees = jnp.broadcast_to(degrees, (len(degrees), marks.shape[1])).astype(np.int32)
+    if not isinstance(counted, Bits):
+        degrees = at_end(degrees, jnp.maximum(counted, 0))
+    zeros = jnp.zeros((slots, marks.shape[1]), np.int32)
+    return add_at_end(zeros, jnp.where(marks, degrees, 0), marks.astype(np.int32))
+
+
+def degrees_from_counts(
+    counts: Any,
+    design: Design,
+    population: Any,
+    method: str = "spline",
+    *,
+    edge_population: Any = None,
+    **settings: Any,
+) -> DegreeDistribution:
+    """The same estimate from a histogram alone, differentiable in the counts and in the rate.
+
+    The solution is differentiated implicitly, at the penalty chosen. Under `jit`, `vmap` and `grad`
+    the counts run to `max_degree`, or else to the population.
+
+    Parameters
+    ----------
+    counts
+        How many nodes were seen with each degree from 0, as `design.degree_operator` has them;
+        or one row for each of several samples.
+    design
+        How they were observed.
+    population, edge_population
+        The numbers of nodes and, for a walk or a fixed number of edges, of edges in the whole.
+    method, **settings
+        As for `degree_distribution`.
+
+    Examples
+    --------
+    >>> import jax, jaxnet as jn
+    >>> def mean_degree(p):
+    ...     seen = [70, 160, 150, 85, 28, 6, 1]
+    ...     return jn.estimate.degrees_from_counts(seen, jn.designs.Induced(p), 1000, max_degree=20).mean
+    >>> round(float(mean_degree(0.5)), 1), bool(jax.grad(mean_degree)(0.5) < 0)
+    (3.5, True)
+    """
+    if not isinstance(design, Design):
+        raise TypeError(f"design must be a jaxnet design, not {type_name(design)}.")
+    population = non_negative(population, "population")
+    counts = jnp.asarray(counts, float) if is_traced(counts) else np.asarray(counts, float)
+    if counts.ndim not in (1, 2) or not counts.size:
+        raise ValueError(f"counts must be a histogram or rows of them, not of shape {counts.shape}.")
+    if not is_traced(counts):
+        for place in np.argwhere(~(np.isfinite(counts) & (np.asarray(counts) >= 0)))[:1].tolist():
+            raise ValueError(f"counts{place} is {counts[*place]}, which is not a count.")
+        if not is_traced(population) and (found := counts.sum(-1).max()) > population + 0.5:
+            raise ValueError(f"population={population:g} is less than the {found:g} nodes counted.")
+    kind, chances = design._degree_law(population, edge_population, False)
+    if kind in ("incident", "crossed"):  # Any nodes without an edge follow from the population.
+        counts = counts * (np.arange(counts.shape[-1]) > 0).reshape((1,) * (counts.ndim - 1) + (-1,))
+    bound = None if is_traced(population) else population
+    return _result(counts, kind, chances, population, Settings(method, **settings), bound)
+
+
+def _result(
+    counts: Any, kind: Kind, chances: Chances, population: Any, settings: Settings, bound: Any
+) -> DegreeDistribution:
+    rows = counts.reshape(-1, counts.shape[-1])
+    true, fits, status = fit_all(rows, kind, chances, population, settings, bound)
+    seen = shapes.padded(rows[:, : true.shape[1]], true.shape[1], axis=1)
+    arrays = true, seen, status, fits.penalty, fits.df, fits.penalties, fits.scores
+    arrays = jax.tree.map(lambda x: x[0] if counts.ndim == 1 else x, arrays)
+    if not is_traced(arrays):
+        announce(NAME, arrays[2], ADVICE)
+        chosen = counts.ndim == 1 and settings.method == "penalized" and settings.penalty is None
+        if chosen and status[0] == 0 and fits.penalty[0] in fits.penalties[0, [0, -1]]:
+            notify(["The best penalty is at an end of its grid. Compare with method='spline'."])
+        arrays = jax.device_put(arrays)
+    return DegreeDistribution(*arrays, method=settings.method)

@@ -1,0 +1,139 @@
+"""The number of edges, from a screen of all pairs among some nodes (Stumpf et al. 2008)."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+
+from jaxnet._kernels.device import is_traced
+from jaxnet.core.arguments import non_negative
+from jaxnet.core.estimate import Estimate, statuses_unannounced
+from jaxnet.core.graph import Graph
+from jaxnet.core.sample import Sample
+from jaxnet.designs import Induced
+from jaxnet.designs._field import Edges, on_nodes
+from jaxnet.designs.induced import tested_graph
+from jaxnet.estimate import edges
+from jaxnet.estimate._intervals import Level, root
+
+
+class _Uncertain(NamedTuple):
+    value: Any
+    #: The standard error, as a share of the value.
+    error: Any
+
+
+def scale_up(
+    graph: Any,
+    *,
+    tested: Any,
+    population: Any,
+    precision: Any = 1.0,
+    recall: Any = 1.0,
+    rates: Any = None,
+    reference: Any = None,
+    max_degree: int | None = None,
+    level: float = 0.95,
+) -> Estimate:
+    """The edges among all nodes, if every pair is as likely to be linked as the pairs tested.
+
+    `coverage` is the share of them that `graph` has. Errors of sampling, of the population, of the
+    precision and of the recall are taken as independent. The graph is read on the host; the estimate
+    works under `jit`, `vmap` and `grad` with respect to `precision`, `recall` and `rates`.
+
+    Parameters
+    ----------
+    graph
+        The edges found: a `Graph`, a file, a table of edges or a list of pairs.
+    tested
+        The nodes tested: their number, their labels, or a file of them. The nodes that have an edge
+        are fewer, and taking those makes the estimate several times too high.
+    population
+        The number of nodes in the whole network.
+    precision, recall
+        The share of the edges found that are true, and the share of the true edges among the tested
+        nodes that are found. These two and `population` may each be a pair (value, standard error)
+        or an `Estimate`.
+    rates
+        If the nodes were not tested alike, each one's chance, by label or as an attribute's name.
+    reference
+        A well-studied part to scale up in the place of `graph`, which then gives only the coverage:
+        a `Graph`, or the labels of a part of `graph`. `tested`, `recall` and `rates` describe it.
+    max_degree, level
+        As for `jaxnet.estimate.edges`.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> size = jn.size.scale_up(jn.karate_club(), tested=40, population=100, recall=(0.8, 0.05))
+    >>> round(float(size.value)), round(float(size.coverage), 3)
+    (619, 0.126)
+    """
+    found = Edges.of(graph)
+    scaled = found if reference is None else _reference(found, reference)
+    if any(x is not None for g in (found, scaled) for x in g.graph._skeleton.pair_groups):
+        raise ValueError(
+            "scale_up takes all pairs as possible, and this graph has two sides or blocks. Use "
+            "jaxnet.estimate.edges on Induced(p=...).observed(...), with each group's rate."
+        )
+    whole = _uncertain(population, "population")
+    precision, recall = _share(precision, "precision"), _share(recall, "recall")
+    if is_traced(whole.value):
+        raise ValueError("population cannot be traced.")
+    sample = _sample(scaled, tested, round(whole.value), rates)
+    with statuses_unannounced():
+        counted = edges(sample, level=level, max_degree=max_degree)
+
+    # Pairs go as the square of the population, unless the rates are given outright.
+    others = (2 * whole.error) ** 2 * (rates is None) + precision.error**2 + recall.error**2
+    factor, z = precision.value / recall.value, Level.of(level).z
+    value, seen = counted.value * factor, found.graph.n_edges * precision.value
+
+    def limit(own: Any, sign: int) -> Any:
+        """The errors add in squares, on the log scale."""
+        known = counted.value > 0
+        gap = jnp.log(jnp.where(known, own / jnp.where(known, counted.value, 1), 1))
+        centre = jnp.where(known & jnp.isfinite(own), counted.value, own)
+        return centre * factor * jnp.exp(sign * root(gap**2 + z**2 * others))
+
+    least = scaled.graph.n_edges * precision.value * jnp.exp(-z * precision.error)
+    return replace(
+        counted,
+        value=value,
+        se=jnp.hypot(counted.se * factor, value * root(jnp.asarray(others))),
+        low=jnp.maximum(limit(counted.low, -1), least),
+        high=limit(counted.high, 1),
+        seen=seen,
+    ).announced()
+
+
+def _reference(found: Edges, reference: Any) -> Edges:
+    if isinstance(reference, Graph):
+        return Edges(reference)
+    graph, listed = found.with_nodes(reference, "reference")
+    return Edges(on_nodes(graph, listed))
+
+
+def _sample(found: Edges, tested: Any, population: int, rates: Any) -> Sample:
+    if rates is not None:
+        return Induced(p=rates).observed(found, tested=tested, population=population)
+    graph, unlisted = tested_graph(found, tested)
+    size = graph.n_nodes + unlisted
+    return Induced(size=size).observed(graph, tested=size, population=population)
+
+
+def _uncertain(given: Any, argument: str) -> _Uncertain:
+    if isinstance(given, Estimate):
+        given = given.value, given.se
+    value, se = given if isinstance(given, tuple | list) and len(given) == 2 else (given, 0.0)
+    value, se = non_negative(value, argument), non_negative(se, f"The standard error of {argument}")
+    if not is_traced(value) and value == 0:
+        raise ValueError(f"{argument} must be above 0.")
+    return _Uncertain(value, se / value)
+
+
+def _share(given: Any, argument: str) -> _Uncertain:
+    share = _uncertain(given, argument)
+    if not is_traced(share.value) and share.value > 1:
+        raise ValueError(f"{argument} is a share of at most 1, not {share.value:g}.")
+    return share
