@@ -1,7 +1,7 @@
 """What a design does to degrees: the matrix P with E[counts seen] = P @ true counts.
 
-Degrees come in bins, and a column stands for one degree in the middle of its bin. With a bin for each
-degree the matrix is exact.
+Degrees come in bins, and a column stands for one degree in the middle of its bin. With a bin for
+each degree the matrix is exact.
 """
 
 import math
@@ -107,4 +107,6 @@ def _crossed(intensity: Array, bins: Bins) -> Array:
     variance = degree * one * (1 - one) + degree * (degree - 1) * (two - one**2)
     gaps = bins.starts[:, None] - 0.5 - degree * (1 - one)
     many = jnp.diff(ndtr(gaps / jnp.sqrt(jnp.maximum(variance, 1e-12))), axis=0)
-    return jnp.where(jnp.asarray(bins.middles)[None] > 0, jnp.where(mean <= _MEAN_VISITS, few, many), 0)
+    return jnp.where(
+        jnp.asarray(bins.middles)[None] > 0, jnp.where(mean <= _MEAN_VISITS, few, many), 0
+    )

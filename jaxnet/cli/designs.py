@@ -36,10 +36,10 @@ def build_designs(
     graph: "Graph",
 ) -> "list[Design]":
     """Each named design at each rate and size. In a chain a+b, they apply to the first stage."""
-    given, used = dict(map(_setting, settings)), set()
+    given, used = dict(map(setting, settings)), set()
     designs = []
     for name in names:
-        stages = [_look_up(word) for word in name.split("+")]
+        stages = [look_up(word) for word in name.split("+")]
         arguments = []
         for kind, _, _ in stages:
             accepted = inspect.signature(getattr(jn.designs, kind)).parameters
@@ -58,7 +58,8 @@ def build_designs(
     return designs
 
 
-def _look_up(name: str) -> tuple[str, str, str | None]:
+def look_up(name: str) -> tuple[str, str, str | None]:
+    """A design's row of `DESIGNS`."""
     from jaxnet.core.arguments import unknown_name
 
     for key, design in DESIGNS.items():
@@ -88,7 +89,8 @@ def _sweep(
     return [{by_rate: convert(p)} for p in rates] + [{str(by_size): n} for n in sizes]
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def setting(text: str) -> tuple[str, Any]:
+    """The name and the value in one --set."""
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise click.UsageError(f"--set takes NAME=VALUE, not {text!r}.")

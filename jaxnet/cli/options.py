@@ -59,10 +59,15 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def separator(word: str | None) -> str | None:
+    """The character that --sep names."""
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(word or "", word)
+
+
 def load(file: Path | None, **options: Any) -> "Graph":
     """The network in FILE, or the karate club. Errors speak of options instead of arguments."""
     options["columns"] = [int(x) if x.isdecimal() else x for x in options["columns"]] or None
-    options["sep"] = {"tab": "\t", "\\t": "\t", "space": " "}.get(options["sep"], options["sep"])
+    options["sep"] = separator(options["sep"])
     options = {name: value for name, value in options.items() if value is not None}
     if file is None:
         for name in options:
@@ -78,14 +83,3 @@ def load(file: Path | None, **options: Any) -> "Graph":
             message,
         )
         raise ValueError(message) from None
-
-
-def check_outputs(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    """Refuse, before any work, an output that has no folder or would replace another file."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise click.UsageError(f"{path} is given twice, and would be overwritten.")
-        if not path.resolve().parent.is_dir():
-            raise click.UsageError(f"The folder of {path} does not exist.")
-        taken.add(path.resolve())

@@ -7,10 +7,10 @@ import click
 
 import jaxnet as jn
 from jaxnet.cli.designs import DESIGNS, build_designs
-from jaxnet.cli.options import FILE, check_outputs, listed, load, reading_options
+from jaxnet.cli.options import FILE, listed, load, reading_options
+from jaxnet.cli.outputs import check_outputs, save_plot, save_table
 
 _STATISTICS = ["n_edges", "transitivity", "assortativity", "largest_component"]
-_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
 
 
 @click.command()
@@ -54,7 +54,8 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
     "statistics",
     metavar="NAMES",
     help="Also n_nodes, density, mean_degree, triangles, mean_clustering, degree_exponent, "
-    f"mean_path_length, betweenness_exponent, louvain.  [default: {', '.join(_STATISTICS)}]",
+    f"mean_path_length, betweenness_exponent, louvain, and estimators such as "
+    f"estimate.edges.  [default: {', '.join(_STATISTICS)}]",
     **listed(click.STRING),
 )
 @click.option(
@@ -105,20 +106,14 @@ def study(
     Example:
       jaxnet study proteins.tsv --rates 0.3,0.5 --csv table.csv --plot bands.png
     """
-    from jaxnet.io.files import replacing
-    from jaxnet.io.writing import write_table
-
-    check_outputs([reading["file"], reading["nodes"]], [csv, plot])
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise click.UsageError(f"--plot must end in one of {', '.join(_PICTURES)}.")
+    check_outputs([reading["file"], reading["nodes"]], [csv], plot)
     if rank and statistics:
         raise click.UsageError("Give either --statistics or --rank.")
     for rate in rates:
         if not 0 <= rate <= 1:
             raise click.UsageError(f"--rates are probabilities between 0 and 1, not {rate:g}.")
-    functions = [
-        jn.stats.by_name(name.lower().replace("-", "_")) for name in statistics or _STATISTICS
-    ]
+    names = [name.lower().replace("-", "_") for name in statistics or _STATISTICS]
+    functions = [x if x.startswith("estimate.") else jn.stats.by_name(x) for x in names]
     graph = load(**reading)
     plan = build_designs(designs or ["induced"], rates, sizes, settings, graph)
     if rank:
@@ -126,16 +121,9 @@ def study(
     else:
         result = jn.study(seed, graph, plan, functions, replicates)
     if csv:
-        with replacing(csv) as file:
-            write_table(file, list(result.to_frame().items()), csv)
+        save_table(result.to_frame(), csv)
     if plot:
-        import matplotlib.pyplot as plt
-
-        plt.switch_backend("agg")
-        result.plot()
-        with replacing(plot) as file:
-            plt.savefig(file, format=plot.suffix[1:].lower(), dpi=150)
-        plt.close()
+        save_plot(result, plot)
     click.echo(
         f"{reading['file'].name if reading['file'] else 'Karate club'}: {graph!r}\n{result!r}"
     )

@@ -81,7 +81,7 @@ class Edges:
         """
         graph = self.graph
         index = {str(label): i for i, label in enumerate(graph.labels.tolist())}
-        labels, attrs = _listed_nodes(listed, set(index), argument, self.encoding)
+        labels, attrs = listed_nodes(listed, set(index), argument, self.encoding)
         new = [label for label in labels if str(label) not in index]
         if len(new) == len(labels) > 0 and graph.n_edges:
             raise ValueError(
@@ -108,7 +108,7 @@ class Edges:
         return Graph(data.select(keep, np.ones(graph.n_edges, bool))), is_listed[keep]
 
 
-def _listed_nodes(
+def listed_nodes(
     listed: Any, known: set[str], argument: str, encoding: str | None
 ) -> tuple[list[Any], Columns]:
     if is_count(listed):
@@ -135,7 +135,11 @@ def _listed_nodes(
 
 def on_nodes(graph: Graph, keep: np.ndarray) -> Graph:
     """The subgraph on the marked nodes."""
-    return graph if keep.all() else Graph(graph._data.select(keep, keep[graph.edges[:, 0]] & keep[graph.edges[:, 1]]))
+    return (
+        graph
+        if keep.all()
+        else Graph(graph._data.select(keep, keep[graph.edges[:, 0]] & keep[graph.edges[:, 1]]))
+    )
 
 
 def checked_population(given: Any, seen: int, argument: str = "population") -> int | None:
@@ -147,7 +151,7 @@ def checked_population(given: Any, seen: int, argument: str = "population") -> i
 
 
 def check_rate(design: Any, selected: int, whole: int | None, units: str) -> None:
-    """Refuse a number of selected units that one rate cannot give, and point out an unlikely one."""
+    """Refuse a number of units that one rate cannot select, and point out an unlikely one."""
     p = design.p
     if is_traced(p):
         return

@@ -27,7 +27,7 @@ from jaxnet.io.reading import read
 
 
 def _graph(pairs: Any, nodes: Any, crawl: Crawl | None = None) -> Graph:
-    """The graph of these pairs, which may repeat, with each node's attributes from its first row."""
+    """The graph of these pairs, which may repeat. A node's attributes are in its first row."""
     labels = list(dict.fromkeys(nodes))
     index = {label: i for i, label in enumerate(labels)}
     distinct = dict.fromkeys((u, v) if index[u] < index[v] else (v, u) for u, v in pairs)
@@ -37,6 +37,12 @@ def _graph(pairs: Any, nodes: Any, crawl: Crawl | None = None) -> Graph:
         for name, values in crawl.attrs.items():
             attrs[name] = as_column([values[first[x]] if x in first else None for x in labels])
     return Graph.from_edges(list(distinct), labels, node_attrs=attrs)
+
+
+def _arcs(graph: Graph, pairs: list[tuple[Any, Any]]) -> np.ndarray:
+    """Ordered pairs of labels as indices."""
+    index = {label: i for i, label in enumerate(graph.labels.tolist())}
+    return np.array([(index[u], index[v]) for u, v in pairs], np.int32).reshape(-1, 2)
 
 
 def _referrals(crawl: Crawl, seeds_given: bool) -> tuple[list[tuple[Any, Any]], list[Any]]:
@@ -91,8 +97,7 @@ def snowball_sample(
         nodes = itertools.chain(crawl.labels, (by for by, _ in pairs))
         edges = Edges(_graph(pairs, nodes, crawl))
         graph, is_seed = edges.with_nodes(seeds, "seeds")
-        index = {label: i for i, label in enumerate(graph.labels.tolist())}
-        arcs = np.array([(index[u], index[v]) for u, v in pairs], np.int32).reshape(-1, 2)
+        arcs = _arcs(graph, pairs)
     waves, last = (
         _waves(graph.n_nodes, arcs, is_seed),
         np.inf if design.waves is None else design.waves,
@@ -152,7 +157,8 @@ def _with_contacts_checked(sample: Sample, crawl: Crawl | None) -> Sample:
         refuse_node(
             crawl,
             graph.labels[[i]].tolist()[0],
-            f"has the degree {degrees[i]:g} but only {counted(int(seen[i]), 'contact')} in the data. If "
+            f"has the degree {degrees[i]:g} but only {counted(int(seen[i]), 'contact')} in the "
+            "data. If "
             "people named only some, give the design contacts=",
         )
     return replace(sample, degrees=np.where(inner, seen, degrees))
@@ -192,6 +198,7 @@ def walk_sample(
         tested=graph.labels,
         degrees=None if degrees is None else true_degrees(degrees, graph, population),
         visits=as_labels(labels),
+        named=None if crawl.recruiters is None else _arcs(graph, pairs),
         exhausted=found < expected,
         edge_population=checked_population(wholes[1], graph.n_edges, "edge_population"),
     )

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from jaxnet._kernels.chances import Rule
-from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch

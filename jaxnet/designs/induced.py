@@ -2,8 +2,7 @@
 
 from typing import Any, ClassVar
 
-from jaxnet._kernels.chances import Rule
-from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import whole_number

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from jaxnet._kernels import edge_sums, shapes, walks
-from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.chances import Chances
 from jaxnet._kernels.degree_operators import Kind
+from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import one_probability, optional_count, unknown_name
 from jaxnet.core.batch import Batch

@@ -9,7 +9,6 @@ from jaxnet._kernels import draws, waves
 from jaxnet._kernels.bits import Bits, lane_flags
 from jaxnet._kernels.chances import Chances
 from jaxnet._kernels.degree_operators import Kind
-from jaxnet.designs._chances import equal_chances
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import one_probability, optional_count
 from jaxnet.core.batch import Batch
@@ -17,6 +16,7 @@ from jaxnet.core.design import Design, Draw
 from jaxnet.core.lane import Lane
 from jaxnet.core.layouts import Block
 from jaxnet.core.sample import Sample
+from jaxnet.designs._chances import equal_chances
 from jaxnet.designs._field_crawls import snowball_sample
 from jaxnet.designs._nodes import check_count, choice, chooser, count_of
 

@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from jaxnet._kernels import edge_sums
-from jaxnet._kernels.chances import Rule
-from jaxnet._kernels.chances import Chances
+from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.degree_operators import Kind
 from jaxnet._kernels.draws import Source
 from jaxnet.core.batch import Batch

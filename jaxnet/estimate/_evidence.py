@@ -203,7 +203,9 @@ def chances_of(evidence: Evidence, block: Block, record: Record) -> Chances:
         rates = record["rates"] if "rates" in record else design._rates(evidence.graph)
         rates = shapes.padded(rates, len((block.edges if by_edge else block.nodes).words))
         return Chances(ones, ones, np.float64(0), rates[:, None])
-    whole = None if size is None else record["edge_population"] if by_edge else population_of(record)
+    whole = (
+        None if size is None else record["edge_population"] if by_edge else population_of(record)
+    )
     drawn, whole, depletion, _ = equal_chances(design, design.p, size, whole)
     return Chances(drawn * ones, whole * ones, depletion)
 

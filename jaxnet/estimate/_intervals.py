@@ -1,8 +1,8 @@
 """From a total and its variance to an interval that allows for skew.
 
 The variance is small in just the samples that miss a hub or a clique. So, as in the interval of Fay
-and Feuer (1997) for weighted counts, the lower limit is a gamma quantile, and the upper one is taken
-as if one more item of the largest share had been selected.
+and Feuer (1997) for weighted counts, the lower limit is a gamma quantile, and the upper one is
+taken as if one more item of the largest share had been selected.
 """
 
 from statistics import NormalDist

@@ -1,8 +1,8 @@
 """Totals over nodes that are seen through any one of several selected items.
 
 A snowball reaches a node through itself or a neighbour, and an incident sample through any of its
-edges. Two nodes are missed together more often if they have such an item in common. The sample shows
-this when one selected item is all that either was reached through.
+edges. Two nodes are missed together more often if they have such an item in common. The sample
+shows this when one selected item is all that either was reached through.
 """
 
 import jax.numpy as jnp

@@ -1,9 +1,10 @@
 """Horvitz-Thompson totals of nodes, edges and triangles, with their variances.
 
-No formula visits pairs of units. At one rate or a fixed size, the chance of seeing two units depends
-only on how many items (nodes, or edges) they share, and such pairs are counted from sums of squares.
-At unequal rates, let D(S) be the mixed difference that dropping the selected items S makes to the
-total. Then the sum of D(S)² times the product of -(1 - p) over S is minus an unbiased variance.
+No formula visits pairs of units. At one rate or a fixed size, the chance of seeing two units
+depends only on how many items (nodes, or edges) they share, and such pairs are counted from sums of
+squares. At unequal rates, let D(S) be the mixed difference that dropping the selected items S makes
+to the total. Then the sum of D(S)² times the product of -(1 - p) over S is minus an unbiased
+variance.
 """
 
 from typing import Any, NamedTuple

@@ -35,7 +35,7 @@ def two_path_total(seen: Seen) -> Total:
 
 
 def _pairs(first: Array, second: Array) -> Array:
-    """The sum of the products of two different weights, from their sum and that of their squares."""
+    """The sum over pairs of weights of their product, from the sums of their first two powers."""
     return (first**2 - second) / 2
 
 

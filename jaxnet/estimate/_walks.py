@@ -1,7 +1,7 @@
 """Means and totals from a random walk (Volz and Heckathorn 2008; Katzir et al. 2011).
 
-A visit weighs the inverse of how strongly its node draws the walk. Errors come from ten stretches of
-the walk, since neighbouring steps are alike.
+A visit weighs the inverse of how strongly its node draws the walk. Errors come from ten stretches
+of the walk, since neighbouring steps are alike.
 """
 
 from functools import partial
@@ -65,6 +65,11 @@ def estimate(
     check_walk(evidence, what)
     gap, simple = optional_count(gap, "gap", 1), evidence.design.method == "simple"
     edges = getattr(evidence.sample, "edge_population", None) if simple else None
+    if kind == "total" and edges is None and getattr(evidence.sample, "named", None) is not None:
+        raise ValueError(
+            f"There is no estimate of {what} from a referral survey: nobody is recruited twice, so "
+            "it has no returns to count. It gives means."
+        )
     quantile = _student(float(level.tail))
 
     def compute(block: Block, record: Record) -> Fields:
@@ -118,7 +123,7 @@ def _walks(
 
 
 def _returns(steps: _Steps, gap: Array) -> tuple[Array, Array]:
-    """Per visit, those to the same node at least `gap` steps away; and whether nearer ones abound."""
+    """Per visit, those to its node at least `gap` steps away; and whether nearer ones abound."""
     length, count = len(steps.nodes), steps.valid.sum()
     time = jnp.arange(length)
     # Sorted by node and time, with more than any gap between two nodes' visits.

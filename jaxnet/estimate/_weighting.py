@@ -118,7 +118,7 @@ def _counted(seen: Seen, unit: str, max_degree: Any = None) -> Total:
 
 
 def _with_hub(seen: Seen, total: Total, max_degree: Any, power: int) -> Total:
-    """Allow for a node of known degree, which leaves no trace in an induced sample that lacks it."""
+    """Allow for a node of known degree, which an induced sample may miss without a trace."""
     if max_degree is None or seen.design is not Induced:
         return total
     rate = inverse(unit_weight(seen, "node"))

@@ -1,7 +1,7 @@
 """Nodes, edges, triangles and their ratios in the whole network.
 
-Each function takes a field `Sample`, ``batch[i]`` or a whole `Batch`, and returns an `Estimate`. They
-work under `jit` and `vmap`, and under `grad` with respect to the rates.
+Each function takes a field `Sample`, ``batch[i]`` or a whole `Batch`, and returns an `Estimate`.
+They work under `jit` and `vmap`, and under `grad` with respect to the rates.
 """
 
 from typing import Any

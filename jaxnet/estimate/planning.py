@@ -53,7 +53,9 @@ class Plan:
         import pandas as pd
 
         names = ["rate", "size", "pilot_rate", "pilot_error"]
-        return pd.DataFrame({"quantity": self.quantity} | {x: np.ravel(getattr(self, x)) for x in names})
+        return pd.DataFrame(
+            {"quantity": self.quantity} | {x: np.ravel(getattr(self, x)) for x in names}
+        )
 
     def __repr__(self) -> str:
         if is_traced(self):
@@ -89,7 +91,9 @@ def plan(pilot: Data, quantity: str = "edges", *, relative_error: float) -> Plan
         raise unknown_name("quantity", quantity, _FORMULAS)
     wanted = non_negative(relative_error, "relative_error")
     if not is_traced(wanted) and not 0 < wanted < 1:
-        raise ValueError(f"relative_error is a share between 0 and 1, such as 0.05, not {wanted:g}.")
+        raise ValueError(
+            f"relative_error is a share between 0 and 1, such as 0.05, not {wanted:g}."
+        )
     evidence = evidence_of(pilot, "the rate needed")
     design = evidence.design
     check_design(evidence, "the rate needed")
@@ -128,7 +132,13 @@ def _least_rate(seen: Seen, unit: str, total: Total, wanted: Array) -> tuple[Arr
         items = jnp.where(jnp.isnan(seen.population), items, seen.population)
     usable = (total.seen > 0) & ((total.variance > 0) | (chances.rate[0] == 1))
     rate, status = jnp.where(usable, rate, np.nan), jnp.where(usable, 0, int(Status.NOT_IDENTIFIED))
-    return rate, jnp.ceil(rate * items - 1e-6), chances.rate[0], root(total.variance) / total.value, status
+    return (
+        rate,
+        jnp.ceil(rate * items - 1e-6),
+        chances.rate[0],
+        root(total.variance) / total.value,
+        status,
+    )
 
 
 _FORMULAS = {

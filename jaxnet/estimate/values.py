@@ -32,8 +32,8 @@ _ADVICE: Advice = (
 def total(data: Data, values: Any, *, of: str | None = None, level: float = 0.95) -> Estimate:
     """The sum of a value over all nodes or all edges (Horvitz and Thompson 1952).
 
-    Works under `jit` and `vmap`, and under `grad` with respect to the values and the rates. A random
-    walk takes node values only, and sums over its own component.
+    Works under `jit` and `vmap`, and under `grad` with respect to the values and the rates. A
+    random walk takes node values only, and sums over its own component.
 
     Parameters
     ----------
@@ -77,7 +77,10 @@ def mean(data: Data, values: Any, *, of: str | None = None, level: float = 0.95)
 def _estimate(kind: str, data: Any, given: Any, of: str | None, level: float) -> Estimate:
     name = f"{kind} {given}" if isinstance(given, str) else kind
     if is_census(data):
-        return exactly([getattr(np, kind)(_values(data._parent, given, of)[1])], name)
+        of, values = _values(data._parent, given, of)
+        mask = np.asarray(data.node_mask if of == "nodes" else data.edge_mask)
+        sums = np.where(mask, values[None], 0).sum(1)
+        return exactly(sums if kind == "total" else sums / np.maximum(mask.sum(1), 1), name)
     evidence = evidence_of(data, f"a {kind}")
     of, values = _values(evidence.graph, given, of)
     if evidence.sample is not None:
@@ -103,8 +106,8 @@ def _values(graph: Graph, given: Any, of: str | None) -> tuple[str, Any]:
             raise ValueError(f"Both nodes and edges have {given!r}: pass of='nodes' or of='edges'.")
         if not owners:
             raise unknown_name(
-                "attribute", given, attrs[of] if of else attrs["nodes"] | attrs["edges"]
-            )  # pyright: ignore
+                "attribute", given, [x for kind in attrs for x in attrs[kind] if of in (None, kind)]
+            )
         return owners[0], numeric_attribute(attrs[owners[0]], given, "values").astype(float)
     of = of or "nodes"
     length = graph.n_nodes if of == "nodes" else graph.n_edges

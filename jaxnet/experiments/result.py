@@ -10,6 +10,7 @@ import numpy as np
 from jaxnet._drawing import Band, add_legend, draw_bands, panels
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.design import Design
+from jaxnet.core.estimate import readable
 from jaxnet.core.notices import notify
 from jaxnet.experiments.sweep import Sweep
 
@@ -35,6 +36,8 @@ class StudyResult:
         Which replicates their design could not complete. They count in the summaries.
     interrupted
         Whether Ctrl-C ended the study early.
+    intervals
+        Per estimator, its limits, of shape (designs, replicates, 2).
     """
 
     designs: tuple[Design, ...]
@@ -44,6 +47,7 @@ class StudyResult:
     exhausted: np.ndarray
     interrupted: bool
     _positions: tuple[tuple[str, str, float], ...] = field(repr=False)
+    intervals: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     @staticmethod
     def _fields_of(
@@ -84,7 +88,9 @@ class StudyResult:
         The columns are `design`, `rate`, `statistic`, `full` (the whole graph's value), `mean`,
         `bias` (mean less truth), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
         error of the bias), `undefined`, `exhausted` and `replicates`. Summaries
-        leave out the undefined replicates.
+        leave out the undefined replicates. With estimators there are also `rmse`, `coverage` (the
+        share of all replicates whose interval is finite and holds the truth) and its median
+        `width`.
         """
         import pandas as pd
 
@@ -108,6 +114,7 @@ class StudyResult:
                             for q, x in zip(quantiles, _quantiles(defined, quantiles), strict=True)
                         },
                         "mc_error": mc_error,
+                        **(self._accuracy(name, row) if self.intervals else {}),
                         "undefined": self.finished[row] - len(defined),
                         "exhausted": self.exhausted[row].sum(),
                         "replicates": self.finished[row],
@@ -149,6 +156,19 @@ class StudyResult:
         add_legend(axes[0], above_figure=ax is None)
         return axes[0] if len(axes) == 1 else axes
 
+    def _accuracy(self, name: str, row: int) -> dict[str, float]:
+        done = slice(self.finished[row])
+        truth = self.truths[name][done]
+        errors = self.values[name][row, done] - truth
+        rmse = np.sqrt(_mean_and_sd(errors[~np.isnan(errors)] ** 2)[0])
+        if name not in self.intervals:
+            return {"rmse": rmse, "coverage": np.nan, "width": np.nan}
+        low, high = self.intervals[name][row, done].T
+        finite, rounding = np.isfinite(high), 1e-12 * abs(truth)
+        covered = finite & (low <= truth + rounding) & (truth - rounding <= high)
+        width = _quantiles(high[finite] - low[finite], [0.5])[0]
+        return {"rmse": rmse, "coverage": _mean_and_sd(covered)[0], "width": width}
+
     def _band(self, name: str, curve: str, rows: list[int]) -> Band:
         samples = [self._defined(name, row) for row in rows]
         return Band(
@@ -182,7 +202,7 @@ class StudyResult:
             if self.interrupted
             else f"Study of {self.finished[0]:,} replicates per design"
         )
-        return f"{heading}\n{table.to_string(index=False, float_format=_readable)}"
+        return f"{heading}\n{table.to_string(index=False, float_format=readable)}"
 
 
 def _mean_and_sd(values: np.ndarray) -> tuple[float, float]:
@@ -196,8 +216,3 @@ def _mean_and_sd(values: np.ndarray) -> tuple[float, float]:
 def _quantiles(values: np.ndarray, levels: Sequence[float]) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return np.quantile(values, levels) if len(values) else np.full(len(levels), np.nan)
-
-
-def _readable(value: float) -> str:
-    """Four significant digits, but a large count in full."""
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"

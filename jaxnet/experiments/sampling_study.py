@@ -1,17 +1,22 @@
 """A sampling study: every statistic on every replicate of every design."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxnet.core.batch import Batch, check_bytes
-from jaxnet.core.design import Design
+from jaxnet.core.design import Census, Design
+from jaxnet.core.estimate import Estimate, statuses_unannounced
 from jaxnet.core.graph import Graph
+from jaxnet.experiments.estimators import is_built_in, with_estimators
 from jaxnet.experiments.result import StudyResult
 from jaxnet.experiments.sweep import WHOLE, Part, Sweep
 from jaxnet.stats import degree_counts, measures, modularity
-from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
+from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW
 from jaxnet.stats.measures import Statistics
 
 
@@ -42,7 +47,8 @@ def study(
     statistics
         Names from `jaxnet.stats`, functions from a `Batch` to one number per replicate, or
         networkx functions. A dict gives them names of your choice. "louvain" is the modularity
-        that the method reaches.
+        that the method reaches. Estimators, such as `jaxnet.estimate.edges` or "estimate.edges",
+        are compared with what they estimate, and add their RMSE and coverage to the table.
     replicates
         The number of samples for each design: by default 1,000, or one from each member.
     progress
@@ -58,37 +64,51 @@ def study(
     """
     if replicates is None:
         replicates = len(graph) if isinstance(graph, Batch) else 1000
-    sweep, named = Sweep(key, graph, designs, replicates), measures.named(key, statistics)
+    sweep, named = (
+        Sweep(key, graph, designs, replicates),
+        measures.named(key, with_estimators(statistics)),
+    )
     for name, function in named.items():
         if function in [*PER_NODE.values(), degree_counts, modularity]:
             raise ValueError(
                 f"A study needs one number per replicate, which {name} alone does not give. Wrap "
                 f"it in a function, use rank_stability, or choose from: {', '.join(QUICK | SLOW)}."
             )
+    # The library's own functions need no main thread, and work on a block at a time.
     quick = {name: f for name, f in named.items() if f in QUICK.values()}
+    quick |= {name: partial(_measure, name, f) for name, f in named.items() if is_built_in(f)}
     others = {name: f for name, f in named.items() if name not in quick}
     shape = len(sweep.designs), sweep.replicates
     check_bytes(8 * shape[0] * shape[1] * len(named), shape[0] * shape[1])
     values = {name: np.full(shape, np.nan) for name in named}
     truths = {name: np.full(shape[1] if isinstance(graph, Batch) else 1, np.nan) for name in named}
-    exhausted = np.zeros(shape, bool)
+    exhausted, intervals = np.zeros(shape, bool), defaultdict(lambda: np.full((*shape, 2), np.nan))
 
     def take(part: Part) -> None:
         measured = part.values | {name: _measure(name, f, part.batch) for name, f in others.items()}
         for name, x in measured.items():
-            (truths[name] if part.row == WHOLE else values[name][part.row])[part.numbers] = x
+            value = x if x.ndim == 1 else x[:, 0]
+            (truths[name] if part.row == WHOLE else values[name][part.row])[part.numbers] = value
+            if x.ndim > 1 and part.row != WHOLE:
+                intervals[name][part.row, part.numbers] = x[:, 1:]
         if part.row != WHOLE:
             exhausted[part.row, part.numbers] = part.exhausted
 
     sweep.run(take, quick, measures.at_once(graph, others.values()), progress)
-    return StudyResult(*StudyResult._fields_of(sweep, values, truths, exhausted))
+    limits = {name: x[:, : sweep.finished.max()] for name, x in intervals.items()}
+    return StudyResult(*StudyResult._fields_of(sweep, values, truths, exhausted), intervals=limits)
 
 
 def _measure(name: str, statistic: Statistic, batch: Batch) -> np.ndarray:
-    values = np.asarray(statistic(batch), dtype=float)
+    """One number per replicate; for an estimator, a row of it and its limits."""
+    with statuses_unannounced():  # The table counts them.
+        result = statistic(replace(batch, design=batch.design or Census()))
+    values = np.asarray(result.value if isinstance(result, Estimate) else result, dtype=float)
     if values.shape != (len(batch),):
         raise ValueError(
             f"The statistic {name!r} must give one number per replicate, shape ({len(batch)},), "
             f"but gave shape {values.shape}."
         )
-    return values
+    if not isinstance(result, Estimate):
+        return values
+    return np.column_stack([np.where(np.isinf(values), np.nan, values), result.low, result.high])

@@ -38,8 +38,8 @@ def scale_up(
     """The edges among all nodes, if every pair is as likely to be linked as the pairs tested.
 
     `coverage` is the share of them that `graph` has. Errors of sampling, of the population, of the
-    precision and of the recall are taken as independent. The graph is read on the host; the estimate
-    works under `jit`, `vmap` and `grad` with respect to `precision`, `recall` and `rates`.
+    precision and of the recall are taken as independent. The graph is read on the host; the
+    estimate works under `jit`, `vmap` and `grad` with respect to `precision`, `recall` and `rates`.
 
     Parameters
     ----------

@@ -43,8 +43,8 @@ def degree_distribution(
 
     It takes induced, incident and star samples at one rate or a fixed size, one-wave snowballs and
     random walks. An induced sample from a known population is taken at the size that it came to,
-    which says more than its rate. Works under `jit` and `vmap`, where the counts run to `max_degree`
-    or else to the population; for gradients see `degrees_from_counts`.
+    which says more than its rate. Works under `jit` and `vmap`, where the counts run to
+    `max_degree` or else to the population; for gradients see `degrees_from_counts`.
 
     Parameters
     ----------
@@ -157,8 +157,8 @@ def degrees_from_counts(
     --------
     >>> import jax, jaxnet as jn
     >>> def mean_degree(p):
-    ...     seen = [70, 160, 150, 85, 28, 6, 1]
-    ...     return jn.estimate.degrees_from_counts(seen, jn.designs.Induced(p), 1000, max_degree=20).mean
+    ...     seen, design = [70, 160, 150, 85, 28, 6, 1], jn.designs.Induced(p)
+    ...     return jn.estimate.degrees_from_counts(seen, design, 1000, max_degree=20).mean
     >>> round(float(mean_degree(0.5)), 1), bool(jax.grad(mean_degree)(0.5) < 0)
     (3.5, True)
     """
@@ -167,7 +167,9 @@ def degrees_from_counts(
     population = non_negative(population, "population")
     counts = jnp.asarray(counts, float) if is_traced(counts) else np.asarray(counts, float)
     if counts.ndim not in (1, 2) or not counts.size:
-        raise ValueError(f"counts must be a histogram or rows of them, not of shape {counts.shape}.")
+        raise ValueError(
+            f"counts must be a histogram or rows of them, not of shape {counts.shape}."
+        )
     if not is_traced(counts):
         for place in np.argwhere(~(np.isfinite(counts) & (np.asarray(counts) >= 0)))[:1].tolist():
             raise ValueError(f"counts{place} is {counts[*place]}, which is not a count.")
@@ -175,7 +177,9 @@ def degrees_from_counts(
             raise ValueError(f"population={population:g} is less than the {found:g} nodes counted.")
     kind, chances = design._degree_law(population, edge_population, False)
     if kind in ("incident", "crossed"):  # Any nodes without an edge follow from the population.
-        counts = counts * (np.arange(counts.shape[-1]) > 0).reshape((1,) * (counts.ndim - 1) + (-1,))
+        counts = counts * (np.arange(counts.shape[-1]) > 0).reshape(
+            (1,) * (counts.ndim - 1) + (-1,)
+        )
     bound = None if is_traced(population) else population
     return _result(counts, kind, chances, population, Settings(method, **settings), bound)
 

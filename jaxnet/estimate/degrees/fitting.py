@@ -14,7 +14,13 @@ from jaxnet._kernels.chances import Chances
 from jaxnet._kernels.degree_operators import THINNING, Kind, kept_share
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.runner import run_in_order
-from jaxnet.core.arguments import key_words, non_negative, optional_count, unknown_name, whole_number
+from jaxnet.core.arguments import (
+    key_words,
+    non_negative,
+    optional_count,
+    unknown_name,
+    whole_number,
+)
 from jaxnet.core.batch import check_bytes
 from jaxnet.core.estimate import Status
 from jaxnet.estimate.degrees import inverse, penalized, spline
@@ -82,7 +88,11 @@ def fit_all(
         top = int(most.max())
     bins_for(top)
     check_bytes(8 * rows * (top + 1), rows)
-    key = None if settings.df == "exact" else jax.random.wrap_key_data(key_words(settings.key))
+    key = (
+        None
+        if settings.df == "exact"
+        else jax.random.wrap_key_data(jnp.asarray(key_words(settings.key)))
+    )
     penalty = None if settings.penalty is None else xp.asarray(settings.penalty, float)
     inputs = counts, chances, population, least, most
     if traced:
@@ -162,7 +172,11 @@ def _fit_one(
         if kind in THINNING:  # It magnifies the least error, and so cannot bear that of wide bins.
             informed &= counts[EXACT_DEGREES:].sum() == 0
     else:
-        fit = spline.fit(problem, penalty) if method == "spline" else penalized.fit(problem, penalty, key)
+        fit = (
+            spline.fit(problem, penalty)
+            if method == "spline"
+            else penalized.fit(problem, penalty, key)
+        )
         if kind in THINNING:
             informed &= (counts[1:].sum() > 0) | (kept_share(kind, chances) == 1)
     status = jnp.where(fit.converged, int(Status.OK), int(Status.NOT_CONVERGED))

@@ -36,7 +36,7 @@ class Quadratic(NamedTuple):
     @property
     def penalties(self) -> Array:
         """The grid, on the scale of this problem."""
-        return GRID * jnp.trace(self.gram) / jnp.maximum(jnp.trace(self.roughness), 1)
+        return jnp.asarray(GRID) * jnp.trace(self.gram) / jnp.maximum(jnp.trace(self.roughness), 1)
 
 
 def smoothed(seen: Array) -> Array:
@@ -58,7 +58,9 @@ def quadratic(problem: Problem, variances: Array) -> Quadratic:
     sd = jnp.sqrt(variances + variances.max() / 19)
     matrix, second = problem.operator / sd[:, None], differences(problem.widths)
     gram, roughness = product(matrix.T, matrix), product(second.T, second)
-    return Quadratic(matrix, problem.seen / sd, sd, gram, roughness, problem.widths > 0, problem.population)
+    return Quadratic(
+        matrix, problem.seen / sd, sd, gram, roughness, problem.widths > 0, problem.population
+    )
 
 
 class _Solution(NamedTuple):
@@ -98,8 +100,9 @@ class _Search(NamedTuple):
 def _solve(q: Quadratic, penalty: Array, free: Array) -> _Search:
     """Find which counts are 0, starting from a guess.
 
-    At first every count on the wrong side is swapped at once, which is quick but can cycle. Then the
-    steps are Lawson and Hanson's, which stop at the first count to reach 0 and so always descend.
+    At first every count on the wrong side is swapped at once, which is quick but can cycle. Then
+    the steps are Lawson and Hanson's, which stop at the first count to reach 0 and so always
+    descend.
     """
     tolerance = 1e-12 * abs(product(q.target, q.matrix)).max()
 
@@ -131,7 +134,7 @@ def _exact_df(q: Quadratic, free: Array, solution: _Solution) -> Array:
 
 
 def _probed_df(q: Quadratic, penalty: Array, free: Array, counts: Array, probes: Array) -> Array:
-    """The same trace, by solving again for counts that were nudged at random (Ramani et al. 2008)."""
+    """The same trace, by solving again for counts that were nudged at random."""
 
     def response(probe: Array) -> Array:
         nudged = q._replace(target=q.target + _PROBE_STEP * probe / q.sd)
@@ -174,7 +177,9 @@ def path(q: Quadratic, penalties: Array, key: Array | None = None) -> Path:
 def fit(problem: Problem, penalty: Array | None, key: Array | None) -> Fit:
     """The counts per bin, at this penalty or the best one."""
     q = quadratic(problem, smoothed(problem.seen))
-    penalties = q.penalties if penalty is None else jnp.append(jnp.maximum(q.penalties, penalty), penalty)
+    penalties = (
+        q.penalties if penalty is None else jnp.append(jnp.maximum(q.penalties, penalty), penalty)
+    )
     fits = path(*lax.stop_gradient((q, penalties)), key)
     best = jnp.where(fits.converged, fits.sure, np.inf).argmin() if penalty is None else -1
     # With the zeros known, the solution is a smooth function of the data.

@@ -82,7 +82,9 @@ def binned(counts: Array, n_bins: int) -> Array:
     return jnp.zeros(n_bins).at[which].add(counts, mode="drop")
 
 
-def pose(seen: Array, kind: Kind, chances: Chances, population: Array, least: Array, most: Array) -> Problem:
+def pose(
+    seen: Array, kind: Kind, chances: Chances, population: Array, least: Array, most: Array
+) -> Problem:
     """The problem for counts that are in bins already."""
     starts = bin_starts(len(seen))
     first, last = jnp.maximum(starts[:-1], least), jnp.minimum(starts[1:] - 1, most)

@@ -104,8 +104,8 @@ class DegreeDistribution:
     def with_bands(self, key: Any, replicates: int = 256, level: float = 0.95) -> Self:
         """Add bands, by sampling random graphs that have the fitted degrees and estimating again.
 
-        The bands hold for each degree on its own. They show the noise of sampling, but not a feature
-        that smoothing has erased, such as a jump at the lowest degree. Runs on the host.
+        The bands hold for each degree on its own. They show the noise of sampling, but not a
+        feature that smoothing has erased, such as a jump at the lowest degree. Runs on the host.
         """
         origin, words = self._origin, np.asarray(key_words(key))
         replicates, tail = whole_number(replicates, "replicates", 20), Level.of(level).tail
@@ -117,23 +117,43 @@ class DegreeDistribution:
         errors = []
         for start in range(0, replicates, _SAMPLES_PER_GRAPH):
             graph = _graph_with(random, counts)
-            batch = origin.design.sample(key, graph, min(_SAMPLES_PER_GRAPH, replicates - start), start)
+            batch = origin.design.sample(
+                key, graph, min(_SAMPLES_PER_GRAPH, replicates - start), start
+            )
             with statuses_unannounced():
-                refit = origin.estimate(batch, replace(origin, settings=_loosened(origin.settings, graph)))
+                refit = origin.estimate(
+                    batch, replace(origin, settings=_loosened(origin.settings, graph))
+                )
             true = np.bincount(graph._data.degrees())
-            errors.append(_roots(np.asarray(refit.counts), len(counts)) - _roots(true[None], len(counts)))
+            errors.append(
+                _roots(np.asarray(refit.counts), len(counts)) - _roots(true[None], len(counts))
+            )
         # On the scale of roots, errors are about alike for any size of count.
         margin = np.nanquantile(abs(np.concatenate(errors, axis=1)), 1 - 2 * tail, axis=1)
         centre = _roots(counts[None], len(counts))[:, 0]
-        low, high = np.maximum(centre - margin, 0) ** 2, np.minimum((centre + margin) ** 2, counts.sum())
+        low, high = (
+            np.maximum(centre - margin, 0) ** 2,
+            np.minimum((centre + margin) ** 2, counts.sum()),
+        )
         return replace(self, low=low[0], high=high[0], at_least_low=low[1], at_least_high=high[1])
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per degree, and for a batch per replicate and degree."""
         import pandas as pd
 
-        names = ["seen", "counts", "low", "high", "shares", "at_least", "at_least_low", "at_least_high"]
-        places = dict(zip(["degree", "replicate"], np.indices(self.counts.shape)[::-1], strict=False))
+        names = [
+            "seen",
+            "counts",
+            "low",
+            "high",
+            "shares",
+            "at_least",
+            "at_least_low",
+            "at_least_high",
+        ]
+        places = dict(
+            zip(["degree", "replicate"], np.indices(self.counts.shape)[::-1], strict=False)
+        )
         columns = dict(reversed(places.items())) | {name: getattr(self, name) for name in names}
         return pd.DataFrame({name: np.ravel(x) for name, x in columns.items() if x is not None})
 
@@ -162,12 +182,24 @@ class DegreeDistribution:
 
         draw(self.seen, "sample", color="0.6", linewidth=1)
         if truth is not None:
-            draw(np.bincount(truth._data.degrees()), "whole graph", color="0.1", linestyle="--", linewidth=1)
+            draw(
+                np.bincount(truth._data.degrees()),
+                "whole graph",
+                color="0.1",
+                linestyle="--",
+                linewidth=1,
+            )
         line = draw(self.counts, f"estimate ({self.method})", linewidth=2)
         if self.low is not None:
             band = (self.at_least_low, self.at_least_high) if cumulative else (self.low, self.high)
             limits = (x[first:] / total for x in band)
-            ax.fill_between(np.arange(first, len(self.low)), *limits, color=line.get_color(), alpha=0.2, linewidth=0)
+            ax.fill_between(
+                np.arange(first, len(self.low)),
+                *limits,
+                color=line.get_color(),
+                alpha=0.2,
+                linewidth=0,
+            )
         if cumulative and np.isfinite(total):
             ax.set(xscale="log", yscale="log", ylim=(0.3 / total, 1.3))
         ax.set(xlabel="degree", ylabel=f"share of nodes{' with at least this degree' * cumulative}")

@@ -70,7 +70,9 @@ def _minimise(model: _Model, theta: Array, penalty: Array, tolerance: float) -> 
         theta, loss, _, count = state
         gradient, hessian, information = model.derivatives(theta, penalty)
         factor = jnp.linalg.cholesky(hessian)
-        factor = lax.cond(jnp.isnan(factor).any(), jnp.linalg.cholesky, lambda _: factor, information)
+        factor = lax.cond(
+            jnp.isnan(factor).any(), jnp.linalg.cholesky, lambda _: factor, information
+        )
         move = cho_solve((factor, True), gradient)
         gain = product(gradient, move)
 

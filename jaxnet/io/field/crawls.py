@@ -86,7 +86,8 @@ def _by_step(table: Rows) -> Rows:
     for i in np.flatnonzero(np.diff(steps[order]) != 1)[:1]:
         before, after = steps[order[i : i + 2]]
         raise ValueError(
-            f"{table.where(order[i + 1])}: step {after:.0f} comes after step {before:.0f}. One "
+            f"{table.where(int(order[i + 1]))}: step {after:.0f} comes after step {before:.0f}. "
+            "One "
             "walk has each step once."
         )
     return Rows(

@@ -1,0 +1,186 @@
+"""`jaxnet estimate`."""
+
+import inspect
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import jaxnet as jn
+from jaxnet.cli.field import load_sample
+from jaxnet.cli.options import FILE, listed, reading_options
+from jaxnet.cli.outputs import check_outputs, save_plot, save_table
+
+_QUANTITIES = ["nodes", "edges", "mean_degree", "triangles", "transitivity"]
+_KNOWN = (
+    "tested",
+    "seeds",
+    "degrees",
+    "population",
+    "edge_population",
+    "aliases",
+    "uniform_targets",
+)
+_COUNT = click.IntRange(1)
+
+
+@click.command()
+@click.option(
+    "-d",
+    "--design",
+    default="induced",
+    show_default=True,
+    help="induced, incident, star, snowball, random-walk or traceroute.",
+)
+@click.option(
+    "-p",
+    "--rate",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="The chance of being tested, drawn or a seed. Without it, their number is taken as fixed.",
+)
+@click.option("--tested", metavar="FILE|N", help="The nodes tested, with or without an edge.")
+@click.option("--seeds", type=FILE, help="A snowball's seeds, if FILE is an edge list.")
+@click.option("--degrees", metavar="FILE|listed", help="True degrees, in columns node and degree.")
+@click.option("--population", type=_COUNT, help="The nodes in the whole network.")
+@click.option("--edge-population", type=_COUNT, help="The edges in the whole network.")
+@click.option("--aliases", type=FILE, help="The addresses of one router on each line.")
+@click.option("--uniform-targets", is_flag=True, help="The traceroutes' targets were uniform.")
+@click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A further argument of the design, such as method=metropolis.",
+)
+@click.option(
+    "-s",
+    "--statistics",
+    metavar="NAMES",
+    help=f"{', '.join(_QUANTITIES)}, hidden_population.  [default: all that the design gives]",
+    **listed(click.STRING),
+)
+@click.option(
+    "--mean", "means", metavar="NAMES", help="Attributes to average.", **listed(click.STRING)
+)
+@click.option(
+    "--total", "totals", metavar="NAMES", help="Attributes to sum.", **listed(click.STRING)
+)
+@click.option("--max-degree", type=_COUNT, help="The largest true degree, if it is known.")
+@click.option(
+    "--level",
+    default=0.95,
+    show_default=True,
+    type=click.FloatRange(0.5, 1, max_open=True),
+    help="The level of the intervals.",
+)
+@click.option(
+    "--plan",
+    type=float,
+    metavar="ERROR",
+    help="Find the rate that gives the edges this relative error.",
+)
+@click.option("--csv", type=FILE, help="Save the table here.")
+@click.option("--degree-csv", type=FILE, help="Save the estimated degree distribution here.")
+@click.option("--plot", type=FILE, help="Plot it here, as .png, .pdf or .svg.")
+@reading_options
+def estimate(
+    design: str,
+    rate: float | None,
+    settings: tuple[str, ...],
+    csv: Path | None,
+    degree_csv: Path | None,
+    plot: Path | None,
+    **options: Any,
+) -> None:
+    """What is the whole network like, of which FILE is a sample?
+
+    FILE holds the edges seen, a referral table, a walk's visits, or traceroutes. Prints each
+    estimate with its standard error and interval.
+
+    \b
+    Examples:
+      jaxnet estimate screen.tsv --tested genes.txt --population 19379
+      jaxnet estimate referrals.csv --design snowball
+      jaxnet estimate hops.csv --design traceroute --uniform-targets
+    """
+    if options["file"] is None:
+        raise click.UsageError("Give the FILE that holds the sample.")
+    known = {name: value for name in _KNOWN if (value := options.pop(name))}
+    asked = {x: options.pop(x) for x in ("statistics", "means", "totals", "max_degree", "level")}
+    error = options.pop("plan")
+    inputs = [Path(x) for x in known.values() if isinstance(x, str | Path)]
+    check_outputs([options["file"], options["nodes"], *inputs], [csv, degree_csv], plot)
+    try:
+        sample = load_sample(design, rate, settings, known, options)
+        table = _table(sample, **asked)
+        plan = None if error is None else jn.estimate.plan(sample, relative_error=error)
+        if degree_csv or plot:
+            degrees = jn.estimate.degree_distribution(sample, max_degree=asked["max_degree"])
+            degrees = degrees.with_bands(0, level=asked["level"])
+            if degree_csv:
+                save_table(degrees.to_frame(), degree_csv)
+            if plot:
+                save_plot(degrees, plot)
+    except ValueError as problem:
+        raise ValueError(_as_options(problem)) from None
+    from jaxnet.core.estimate import readable
+
+    if csv:
+        save_table(table, csv)
+    click.echo(f"{options['file'].name}: {sample!r}")
+    click.echo(table.to_string(index=False, float_format=readable, na_rep="-"))
+    if plan is not None:
+        click.echo(f"\nFor a relative error of {error:g}:\n{plan!r}")
+
+
+def _table(
+    sample: Any,
+    statistics: list[str],
+    means: list[str],
+    totals: list[str],
+    max_degree: int | None,
+    level: float,
+) -> Any:
+    """The estimates asked for; by default, those that the design gives, with a note of the rest."""
+    import pandas as pd
+
+    from jaxnet.core.arguments import unknown_name
+    from jaxnet.core.notices import notify
+
+    estimates, refusals = [], []
+    for name in [x.lower().replace("-", "_") for x in statistics] or _QUANTITIES:
+        if name not in (valid := [*_QUANTITIES, "hidden_population"]):
+            raise unknown_name("statistic", name, valid)
+        function = getattr(jn.estimate, name)
+        if "max_degree" in inspect.signature(function).parameters:
+            function = partial(function, max_degree=max_degree)
+        try:
+            estimates.append(function(sample, level=level))
+        except ValueError as refusal:
+            if statistics or not str(refusal).startswith("There is no estimate"):
+                raise
+            refusals.append(_as_options(refusal))
+    for function, names in ((jn.estimate.mean, means), (jn.estimate.total, totals)):
+        estimates += [function(sample, name, level=level) for name in names]
+    if not estimates:
+        raise ValueError(refusals[0])
+    # One note for each reason.
+    for refusal in {x.partition("): ")[2] or x: x for x in reversed(refusals)}.values():
+        notify([refusal])
+    table = pd.concat([x.to_frame() for x in estimates], ignore_index=True)
+    return table[[*table.columns.drop("status"), "status"]]
+
+
+def _as_options(error: ValueError) -> str:
+    """A message that speaks of options instead of arguments."""
+    message = re.sub(r"(=True)? (to|in) observed", lambda m: "=" if m[1] else "", str(error))
+    message = re.sub(r"columns=\{'(\w+)': \.\.\.\}", r"--columns \1=NAME", message)
+    message = re.sub(r"(?<![(\w])contacts=", "--set contacts=N", message)
+    names = "|".join([*_KNOWN, "max_degree", "encoding", "sep"])
+    return re.sub(
+        rf"(?<![(\w])({names})=(?=(\d)?)",
+        lambda m: f"--{m[1].replace('_', '-')}{' ' if m[2] else ''}",
+        message,
+    )

@@ -1,0 +1,43 @@
+"""Tables and plots that a command saves."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff")
+
+
+def check_outputs(inputs: list[Path | None], tables: list[Path | None], plot: Path | None) -> None:
+    """Refuse, before any work, an output that has no folder or would replace another file."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, [*tables, plot]):
+        if path.resolve() in taken:
+            raise click.UsageError(f"{path} is given twice, and would be overwritten.")
+        if not path.resolve().parent.is_dir():
+            raise click.UsageError(f"The folder of {path} does not exist.")
+        taken.add(path.resolve())
+    if plot and plot.suffix.lower() not in _PICTURES:
+        raise click.UsageError(f"--plot must end in one of {', '.join(_PICTURES)}.")
+
+
+def save_table(frame: Any, path: Path) -> None:
+    """Write a data frame as delimited text."""
+    from jaxnet.io.files import replacing
+    from jaxnet.io.writing import write_table
+
+    with replacing(path) as file:
+        write_table(file, list(frame.items()), path)
+
+
+def save_plot(result: Any, path: Path) -> None:
+    """Write the plot of a result, without opening a window."""
+    import matplotlib.pyplot as plt
+
+    from jaxnet.io.files import replacing
+
+    plt.switch_backend("agg")
+    result.plot()
+    with replacing(path) as file:
+        plt.savefig(file, format=path.suffix[1:].lower(), dpi=150)
+    plt.close()
