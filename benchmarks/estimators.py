@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -97,26 +98,27 @@ def penalty_grid(name, p):
     path, first = timed(lambda: jax.device_get(solve(q, penalties)))
     warm = median_time(lambda _: jax.device_get(solve(q, penalties)))
 
-    used = np.asarray(q.allowed)
-    matrix, target = np.asarray(q.matrix)[:, used], np.asarray(q.target)
-    second = sparse.csr_array(np.asarray(penalized.differences(posed.widths))[:, used])
-    rows = (matrix > 1e-14).any(1)
-    x, penalty = cp.Variable(used.sum(), nonneg=True), cp.Parameter(nonneg=True)
-    misfit = cp.sum_squares(
-        sparse.csr_array(np.where(matrix > 1e-14, matrix, 0)[rows]) @ x - target[rows]
+    # cvxpy gets no padding and no empty rows, and solves for shares, which it does more exactly.
+    used, target = np.asarray(q.allowed), np.asarray(q.target)
+    matrix = np.asarray(q.matrix)[:, used]
+    matrix, rows = np.where(matrix > 1e-16, g.n_nodes * matrix, 0), (matrix > 1e-16).any(1)
+    second = g.n_nodes * sparse.csr_array(np.asarray(penalized.differences(posed.widths))[:, used])
+    x, root = cp.Variable(used.sum(), nonneg=True), cp.Parameter(nonneg=True)
+    misfit = cp.sum_squares(sparse.csr_array(matrix[rows]) @ x - target[rows])
+    programme = cp.Problem(
+        cp.Minimize(misfit + cp.sum_squares(root * (second @ x))), [cp.sum(x) == 1]
     )
-    loss = cp.Minimize(misfit + penalty * cp.sum_squares(second @ x))
-    programme = cp.Problem(loss, [cp.sum(x) == g.n_nodes])
 
     def theirs(tolerance):
         tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tolerance)
         solutions = []
-        for penalty.value in np.asarray(penalties):
-            programme.solve(cp.CLARABEL, **tolerances)
-            solutions.append(x.value)
+        for root.value in np.sqrt(penalties):
+            programme.solve(cp.CLARABEL, warm_start=False, **tolerances)
+            solutions.append(x.value.copy())
         return np.array(solutions)
 
-    gap = abs(theirs(1e-14) - path.counts[:, used]).max() / g.n_nodes
+    warnings.simplefilter("ignore")  # It cannot always certify so fine a tolerance.
+    gap = abs(theirs(1e-13) - path.counts[:, used] / g.n_nodes).max()
     peer = median_time(lambda _: theirs(1e-8), 3)  # Its default, which is less exact and quicker.
     return {
         "unknowns": str(used.sum()),

@@ -1,13 +1,43 @@
 """Sums of values over the neighbours, edges and triangles of samples of one parent."""
 
+from collections.abc import Callable, Sequence
+
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxnet._kernels.bits import Bits, unpack
 from jaxnet._kernels.edge_sums import Ends
-from jaxnet._kernels.tiles import add_at, fold_tiles, stored, take, tile_rows
+from jaxnet._kernels.tiles import add_at, fold_tiles, stored, sum_rows, take, tile_rows
 from jaxnet._kernels.triangle_list import TriangleList, complete
+
+
+def _fold(
+    step: Callable[..., Array], totals: Array, arrays: Sequence[Array], count: ArrayLike, rows: int
+) -> Array:
+    """As `fold_tiles`. Floats go through the padding too, as a gradient needs a fixed length."""
+    if totals.dtype.kind != "f":
+        return fold_tiles(step, totals, arrays, count, rows)
+    tiles = [x.reshape(-1, rows, *x.shape[1:]) for x in arrays]
+    return lax.scan(lambda totals, tile: (step(totals, *tile), None), totals, tiles)[0]
+
+
+def column_sums(values: Array) -> Array:
+    """The sum over items, per lane. As a product it is several times faster than as a reduction."""
+    return jnp.matmul(jnp.ones(len(values)), values.astype(float), precision=lax.Precision.HIGHEST)
+
+
+def two_powers(values: Array) -> tuple[Array, Array]:
+    """The sums over items of the values and of their squares, per lane."""
+    if values.dtype.kind == "f":
+        return column_sums(values), column_sums(values**2)
+
+    def term(tile: Array) -> tuple[Array, Array]:
+        return tile.astype(np.uint32), tile.astype(np.uint64) * tile.astype(np.uint64)
+
+    first, second = sum_rows(term, [values], len(values), values.shape[1])
+    return first.astype(float), second.astype(float)
 
 
 def present(bits: Bits, values: Array) -> Array:
@@ -23,7 +53,7 @@ def at_nodes(ends: Ends, at_u: Array, at_v: Array, dtype: type = np.float64) -> 
 
     lanes = at_u.shape[1]
     zeros, rows = jnp.zeros((ends.node_slots, lanes), dtype), tile_rows(len(ends.u), 8 * lanes)
-    return fold_tiles(step, zeros, (ends.u, ends.v, at_u, at_v), ends.count, rows)
+    return _fold(step, zeros, (ends.u, ends.v, at_u, at_v), ends.count, rows)
 
 
 def over_neighbours(ends: Ends, to_u: Bits, to_v: Bits, values: Array) -> Array:
@@ -37,13 +67,14 @@ def over_neighbours(ends: Ends, to_u: Bits, to_v: Bits, values: Array) -> Array:
 
     zeros = jnp.zeros((ends.node_slots, lanes), values.dtype)
     arrays, rows = (ends.u, ends.v, to_u.words, to_v.words), tile_rows(len(ends.u), 8 * lanes)
-    return fold_tiles(step, zeros, arrays, ends.count, rows)
+    return _fold(step, zeros, arrays, ends.count, rows)
 
 
 def edge_triangles(listed: TriangleList, edges: Bits, weights: Array | None = None) -> Array:
     """Per edge, the number of triangles through it, or the sum of their weights."""
-    # Of at most 2**24 listed triangles, one edge may still be in more than 2**16.
-    dtype = np.float64 if weights is not None else np.int32
+    # An edge is in fewer triangles than half the number of edges.
+    narrow = np.uint16 if len(edges.words) <= 2**17 else np.uint32
+    dtype = narrow if weights is None else np.float64
 
     def step(totals: Array, first: Array, second: Array, third: Array, *weight: Array) -> Array:
         found = unpack(complete(edges, first, second, third), edges.lanes, dtype)
@@ -54,7 +85,7 @@ def edge_triangles(listed: TriangleList, edges: Bits, weights: Array | None = No
 
     zeros = jnp.zeros((len(edges.words), edges.lanes), dtype)
     arrays = listed[:3] if weights is None else (*listed[:3], weights)
-    return fold_tiles(step, zeros, arrays, listed.size, tile_rows(len(arrays[0]), 4 * edges.lanes))
+    return _fold(step, zeros, arrays, listed.size, tile_rows(len(arrays[0]), 4 * edges.lanes))
 
 
 def corners(ends: Ends, listed: TriangleList) -> tuple[Array, Array, Array]:

@@ -13,10 +13,11 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels.chances import inverse
+from jaxnet._kernels.weighted_sums import column_sums
 from jaxnet.core.arguments import one_probability
 from jaxnet.core.estimate import Advice, Estimate, Status
 from jaxnet.estimate._evidence import Seen
-from jaxnet.estimate._totals import Total, column_sums, typical_rate
+from jaxnet.estimate._totals import Total, typical_rate
 
 
 class Fields(NamedTuple):

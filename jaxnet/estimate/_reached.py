@@ -12,10 +12,10 @@ from jax import Array
 from jaxnet._kernels.chances import inverse
 from jaxnet._kernels.edge_sums import at_end
 from jaxnet._kernels.tiles import take
-from jaxnet._kernels.weighted_sums import present
+from jaxnet._kernels.weighted_sums import column_sums, present
 from jaxnet.designs import Incident
 from jaxnet.estimate._evidence import Seen
-from jaxnet.estimate._totals import Total, column_sums, squares
+from jaxnet.estimate._totals import Total
 
 
 def reached_total(seen: Seen, values: Array) -> Total:
@@ -38,7 +38,9 @@ def reached_total(seen: Seen, values: Array) -> Total:
         would_add *= jnp.sqrt(chances.rate)
         largest = jnp.where(is_seed > 0, abs(shares), would_add).max(0)
     passed = 1 - chances.rate[0]
-    variance = column_sums(missed * weighted**2) + passed * (squares(shares) - squares(alone))
+    variance = column_sums(missed * weighted**2) + passed * (
+        column_sums(shares**2) - column_sums(alone**2)
+    )
     # A fixed number of items has none of the variance that comes from how many were selected.
     variance -= chances.depletion * passed * column_sums(shares) ** 2 * inverse(chances.drawn)
     variance = jnp.where((chances.depletion > 0) & (chances.drawn < 2), np.nan, variance)

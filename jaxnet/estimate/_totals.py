@@ -16,7 +16,14 @@ from jax import Array
 from jaxnet._kernels import bits, edge_sums
 from jaxnet._kernels.chances import Chances, Rule, inverse
 from jaxnet._kernels.tiles import take
-from jaxnet._kernels.weighted_sums import at_nodes, corners, edge_triangles, present
+from jaxnet._kernels.weighted_sums import (
+    at_nodes,
+    column_sums,
+    corners,
+    edge_triangles,
+    present,
+    two_powers,
+)
 from jaxnet.designs import Incident, Induced, Snowball, Star
 from jaxnet.estimate._evidence import Seen
 
@@ -40,16 +47,6 @@ class Total(NamedTuple):
     pairs: Any = None
 
 
-def column_sums(values: Array) -> Array:
-    """The sum over items, per lane."""
-    return values.astype(float).sum(0)
-
-
-def squares(values: Array) -> Array:
-    """The sum over items of the square, per lane."""
-    return column_sums(values.astype(float) ** 2)
-
-
 def _from_pairs(chances: Chances, rule: Rule, count: Array, pairs: list[Array]) -> Total:
     """A total at one rate, with the weight of one unit in the place of its shares."""
     joint, overlaps = chances.of_pairs(rule), jnp.stack(pairs)
@@ -65,14 +62,17 @@ def _from_pairs(chances: Chances, rule: Rule, count: Array, pairs: list[Array]) 
 
 def item_total(seen: Seen, values: Any) -> Total:
     """The total of a value of the items that the design selects."""
-    chances, values = seen.chances, present(seen.selected, values).astype(float)
-    count, shares = column_sums(values), values * chances.weight
+    chances, counting = seen.chances, values is ONES
+    values = present(seen.selected, values).astype(float)
+    count, own = [bits.count(seen.selected).astype(float)] * 2 if counting else two_powers(values)
+    shares = values * chances.weight
     if chances.rates is not None:
         variance = column_sums((1 - chances.rate) * shares**2)
         return Total(column_sums(shares), variance, count, shares, largest_of(seen, shares))
-    own = squares(values)
     total = _from_pairs(chances, Rule(1, 1), count, [count**2 - own, own])
-    return total._replace(shares=shares, largest=largest_of(seen, shares))
+    return total._replace(
+        shares=shares, largest=total.largest if counting else largest_of(seen, shares)
+    )
 
 
 def edge_total(seen: Seen, values: Array | None = None) -> Total:
@@ -82,13 +82,14 @@ def edge_total(seen: Seen, values: Array | None = None) -> Total:
     if seen.chances.rates is not None:
         return _edges_at_unequal_rates(seen, ONES if values is None else values)
     if values is None:
-        through = seen.degrees
-        count = own = column_sums(through) / 2
+        through, own = seen.degrees, None
     else:
         values = present(seen.edges, values)
-        through, own = at_nodes(seen.ends, values, values), squares(values)
-        count = column_sums(through) / 2
-    sharing = squares(through) - 2 * own
+        through, own = at_nodes(seen.ends, values, values), column_sums(values**2)
+    at_both_ends, squares = two_powers(through)
+    count = at_both_ends / 2
+    own = count if own is None else own
+    sharing = squares - 2 * own
     pairs = [count**2 - sharing - own, sharing, own]
     total = _from_pairs(seen.chances, seen.rule("edge"), count, pairs)
     return _with_node_shares(seen, total, through, "edge")
@@ -166,14 +167,14 @@ def triangle_total(seen: Seen) -> Total:
     if seen.chances.rates is not None:
         return _triangles_at_unequal_rates(seen)
     by_edge, rule = edge_triangles(seen.listed, seen.edges), seen.rule("triangle")
-    count = column_sums(by_edge) / 3
-    one_edge = squares(by_edge) - 3 * count
+    on_all_sides, squares = two_powers(by_edge)
+    count, one_edge = on_all_sides / 3, squares - on_all_sides
     if seen.design is Incident:
         pairs = [count**2 - one_edge - count, one_edge, 0 * count, count]
         total = _from_pairs(seen.chances, rule, count, pairs)
         return total._replace(shares=by_edge * total.shares, largest=by_edge.max(0) * total.largest)
-    by_node = at_nodes(seen.ends, by_edge, by_edge, np.int32) // 2
-    one_node = squares(by_node) - 3 * count - 2 * one_edge
+    by_node = at_nodes(seen.ends, by_edge, by_edge, np.uint32) >> 1
+    one_node = two_powers(by_node)[1] - 3 * count - 2 * one_edge
     pairs = [count**2 - one_node - one_edge - count, one_node, one_edge, count]
     return _with_node_shares(
         seen, _from_pairs(seen.chances, rule, count, pairs), by_node, "triangle"

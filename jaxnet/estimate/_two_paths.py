@@ -10,10 +10,10 @@ from jax import Array
 from jaxnet._kernels import bits
 from jaxnet._kernels.chances import inverse
 from jaxnet._kernels.tiles import take
-from jaxnet._kernels.weighted_sums import at_nodes, present
+from jaxnet._kernels.weighted_sums import at_nodes, column_sums, present
 from jaxnet.designs import Incident, Induced
 from jaxnet.estimate._evidence import Seen
-from jaxnet.estimate._totals import Total, column_sums, largest_of
+from jaxnet.estimate._totals import Total, largest_of
 
 
 def two_path_total(seen: Seen) -> Total:

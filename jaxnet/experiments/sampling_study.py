@@ -16,7 +16,7 @@ from jaxnet.experiments.estimators import is_built_in, with_estimators
 from jaxnet.experiments.result import StudyResult
 from jaxnet.experiments.sweep import WHOLE, Part, Sweep
 from jaxnet.stats import degree_counts, measures, modularity
-from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW
+from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
 from jaxnet.stats.measures import Statistics
 
 

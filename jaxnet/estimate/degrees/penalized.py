@@ -5,6 +5,8 @@ population, D being second differences. The penalty is the one of least SURE, St
 estimate of the risk.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,6 +15,7 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve, solve_triangular
 
+from jaxnet._kernels.tiles import add_at, take, to_front
 from jaxnet.estimate.degrees.problem import Fit, Problem, product
 
 #: Multiples of the penalty at which misfit and roughness weigh the same.
@@ -37,6 +40,10 @@ class Quadratic(NamedTuple):
     def penalties(self) -> Array:
         """The grid, on the scale of this problem."""
         return jnp.asarray(GRID) * jnp.trace(self.gram) / jnp.maximum(jnp.trace(self.roughness), 1)
+
+    def terms(self, penalty: Array) -> tuple[Array, Array]:
+        """H and b, in which the loss is x H x - 2 b x."""
+        return self.gram + penalty * self.roughness, product(self.target, self.matrix)
 
 
 def smoothed(seen: Array) -> Array:
@@ -63,25 +70,48 @@ def quadratic(problem: Problem, variances: Array) -> Quadratic:
     )
 
 
+class _Face(NamedTuple):
+    """The problem in the counts that are free to move, which come first in `rows`."""
+
+    rows: Array
+    is_free: Array
+    factor: Array
+
+
+def _on_face(work: Callable[[_Face], Array], hessian: Array, free: Array) -> Array:
+    """`work` on a matrix not much larger than the free counts need; most of a tail is 0."""
+    order, count = to_front(free)
+    sizes = [len(free)] if len(free) <= 64 else [len(free) * k // 8 for k in (3, 5, 8)]
+
+    def of_size(size: int) -> Array:
+        rows, is_free = order[:size], jnp.arange(size) < count
+        inner = take(take(hessian, rows).T, rows)
+        inner = jnp.where(is_free[:, None] & is_free[None], inner, np.eye(size))
+        return work(_Face(rows, is_free, lax.linalg.cholesky(inner, symmetrize_input=False)))
+
+    return lax.switch((count > jnp.array(sizes)).sum(), [partial(of_size, x) for x in sizes])
+
+
 class _Solution(NamedTuple):
     counts: Array
     #: How the loss would rise with each count that is held at 0.
     slack: Array
-    factor: Array
     #: The direction in which the counts follow their total.
     along: Array
 
 
-def _solve_on(q: Quadratic, penalty: Array, free: Array) -> _Solution:
+def _solve_on(q: Quadratic, hessian: Array, pull: Array, free: Array) -> _Solution:
     """The minimum with the other counts held at 0."""
-    hessian, pull = q.gram + penalty * q.roughness, product(q.target, q.matrix)
-    held = jnp.where(free[:, None] & free[None], hessian, np.eye(len(free)))
-    factor = lax.linalg.cholesky(held, symmetrize_input=False)
-    sides = jnp.stack([pull, jnp.ones_like(pull)], axis=1) * free[:, None]
-    unbound, along = cho_solve((factor, True), sides).T
+    sides = jnp.stack([pull, jnp.ones_like(pull)], axis=1)
+
+    def solve(face: _Face) -> Array:
+        own = cho_solve((face.factor, True), take(sides, face.rows) * face.is_free[:, None])
+        return add_at(jnp.zeros_like(sides), face.rows, own)
+
+    unbound, along = _on_face(solve, hessian, free).T
     price = (unbound.sum() - q.total) / along.sum()
     counts = unbound - price * along
-    return _Solution(counts, product(hessian, counts) - pull + price, factor, along)
+    return _Solution(counts, product(hessian, counts) - pull + price, along)
 
 
 class _Search(NamedTuple):
@@ -100,19 +130,23 @@ class _Search(NamedTuple):
 def _solve(q: Quadratic, penalty: Array, free: Array) -> _Search:
     """Find which counts are 0, starting from a guess.
 
-    At first every count on the wrong side is swapped at once, which is quick but can cycle. Then
+    At first many counts change sides at once, which is quick but can cycle. Then
     the steps are Lawson and Hanson's, which stop at the first count to reach 0 and so always
     descend.
     """
-    tolerance = 1e-12 * abs(product(q.target, q.matrix)).max()
+    hessian, pull = q.terms(penalty)
+    tolerance = 1e-12 * abs(pull).max()
 
     def step(search: _Search) -> _Search:
         free, before = search.following, search.feasible
-        solution = _solve_on(q, penalty, free)
+        solution = _solve_on(q, hessian, pull, free)
         negative = free & (solution.counts < 0)
         wanted = q.allowed & ~free & (solution.slack < -tolerance)
         clipped = jnp.maximum(solution.counts, 0)
-        bold = (free & ~negative) | wanted, clipped * q.total / clipped.sum()
+        # A smooth curve that is lifted at the bottom of a dip mostly clears the rest of it.
+        around = jnp.pad(solution.counts, 1, constant_values=np.inf)
+        deepest = negative & (solution.counts <= jnp.minimum(around[:-2], around[2:]))
+        bold = (free & ~deepest) | wanted, clipped * q.total / clipped.sum()
         room = jnp.where(negative, before / (before - solution.counts), 1)
         blocked = negative & (room <= room.min())
         reached = jnp.where(blocked, 0, before + room.min() * (solution.counts - before))
@@ -122,15 +156,20 @@ def _solve(q: Quadratic, penalty: Array, free: Array) -> _Search:
         )
         return _Search(free, solution, following, feasible, search.steps + 1)
 
-    empty = jax.tree.map(jnp.zeros_like, jax.eval_shape(_solve_on, q, penalty, free))
+    empty = _Solution._make([jnp.zeros_like(pull)] * 3)
     start = _Search(free, empty, free, empty.counts, jnp.int64(0))
     return lax.while_loop(lambda s: ~s.settled & (s.steps < 10 * len(free)), step, start)
 
 
-def _exact_df(q: Quadratic, free: Array, solution: _Solution) -> Array:
+def _exact_df(q: Quadratic, penalty: Array, free: Array, along: Array) -> Array:
     """The trace of the derivative of the fitted counts with respect to those seen."""
-    spread = solve_triangular(solution.factor, q.matrix.T * free[:, None], lower=True)
-    return (spread**2).sum() - (product(q.matrix, solution.along) ** 2).sum() / solution.along.sum()
+
+    def trace(face: _Face) -> Array:
+        columns = take(q.matrix.T, face.rows) * face.is_free[:, None]
+        return (solve_triangular(face.factor, columns, lower=True) ** 2).sum()
+
+    for_total = (product(q.matrix, along) ** 2).sum() / along.sum()
+    return _on_face(trace, q.terms(penalty)[0], free) - for_total
 
 
 def _probed_df(q: Quadratic, penalty: Array, free: Array, counts: Array, probes: Array) -> Array:
@@ -165,7 +204,7 @@ def path(q: Quadratic, penalties: Array, key: Array | None = None) -> Path:
         search = _solve(q, penalty, free)
         free, solution, counts = search.free, search.solution, search.solution.counts
         if probes is None:
-            df = _exact_df(q, free, solution)
+            df = _exact_df(q, penalty, free, solution.along)
         else:
             df = _probed_df(q, penalty, free, counts, probes)
         misfit = ((product(q.matrix, counts) - q.target) ** 2).sum()
@@ -183,5 +222,5 @@ def fit(problem: Problem, penalty: Array | None, key: Array | None) -> Fit:
     fits = path(*lax.stop_gradient((q, penalties)), key)
     best = jnp.where(fits.converged, fits.sure, np.inf).argmin() if penalty is None else -1
     # With the zeros known, the solution is a smooth function of the data.
-    counts = _solve_on(q, penalties[best], fits.free[best]).counts
+    counts = _solve_on(q, *q.terms(penalties[best]), fits.free[best]).counts
     return Fit(counts, fits.converged[best], penalties[best], fits.df[best], penalties, fits.sure)

@@ -11,10 +11,11 @@ import numpy as np
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.graph_data import Columns, as_column
 from jaxnet.io import files
-from jaxnet.io.delimited.cells import Row, Sheet, open_sheet, split
+from jaxnet.io.delimited.cells import SPACES, Row, Sheet, open_sheet, split
 from jaxnet.io.delimited.column_names import simplified
 from jaxnet.io.delimited.edge_list import attribute_names
 from jaxnet.io.delimited.headers import MAX_TITLE_ROWS, Parsed, parse
+from jaxnet.io.delimited.node_file import NO_SEPARATOR
 from jaxnet.io.values import is_blank, is_number, typed_labels, whole_numbers
 
 #: For each role, the usual names of its column, without case or punctuation, the likeliest first.
@@ -136,6 +137,8 @@ def read_rows(
         tops += [split(comment, sheet.sep) for comment in sheet.comments[-1:]]
         names = max(tops, key=lambda cells: len(find(cells)))
         if is_named(Row(0, 0, names)):
+            if len(names) == 1 and sep is None and sheet.sep == SPACES:  # Names may hold spaces.
+                sheet = sheet_of(source, NO_SEPARATOR, encoding)
             with files.naming(Path(source)):
                 parsed = parse(sheet, True, is_named)
             return _from_file(source, parsed, find(parsed.names or []), required)

@@ -96,9 +96,8 @@ def _from_table(source: Any, reading: dict[str, Any]) -> list[Trace]:
         _from_path(row.cells[: row.width], lambda row=row: in_file(source, row.line))
         for row in lines
     ]
-    if len(paths) > 2 and not {*paths[0].nodes} & {
-        x for path in paths[1:] for x in path.nodes if x
-    }:
+    others = {node for path in paths[1:] for node in path.nodes if node is not None}
+    if 2 * len({path.source for path in paths}) <= len(paths) and others.isdisjoint(paths[0].nodes):
         raise ValueError(
             f"{paths[0].where()} shares no node with any other path. If it is a title or a header, "
             "start it with #."
