@@ -25,6 +25,8 @@ GIVES = {
     "traceroute": ["nodes"],
     "walk": ["nodes", "edges", "mean_degree"],
 }
+#: Crawls take far longer, and are run on these.
+CRAWLED = ["HuRI", "Internet", "GrQc", "power grid", "yeast", "blogs", "Krogan"]
 WITH_KNOWN_HUB = "induced, max_degree"
 
 
@@ -94,6 +96,8 @@ def main():
     for network in options.networks or field_networks.FILES:
         g = field_networks.read(options.data, network)
         for design in ["induced", WITH_KNOWN_HUB, *list(GIVES)[1:]]:
+            if design in ("traceroute", "walk") and network not in CRAWLED:
+                continue
             kept = options.keep and options.keep / f"{network} {design} {options.replicates}.csv"
             if kept and kept.exists():
                 parts.append(pd.read_csv(kept))

@@ -16,10 +16,12 @@ from jaxnet._kernels.chances import Chances
 from jaxnet.designs import Incident, Induced, RandomWalk, Snowball, Star
 from jaxnet.estimate import degree_distribution, degrees_from_counts
 from jaxnet.estimate.degrees import penalized, problem
+from jaxnet.estimate.degrees.distribution import _by_edges_crossed
 
 X8 = np.array([0, 1, 2, 4, 0, 1])
 SEEN = np.array([70, 160, 150, 85, 28, 6, 1, 0, 0.0])
 G = random_graph(2000, 4000)
+POSE = jax.jit(problem.pose, static_argnums=1)
 TRUE = np.asarray(jn.stats.degree_counts(G))
 
 
@@ -75,7 +77,7 @@ def test_the_operator_has_franks_inverse(p, most, condition):
 
 def test_wide_bins_hold_the_binomial_law():
     starts = problem.bin_starts(512)
-    posed = jax.jit(problem.pose, static_argnums=1)(
+    posed = POSE(
         np.zeros(512), "induced", Chances(0.3, 1.0, 0.0), 1e6, 0, 10**5
     )
     used = np.asarray(posed.widths) > 0
@@ -86,24 +88,28 @@ def test_wide_bins_hold_the_binomial_law():
 
 
 def test_a_walk_favours_even_degrees():
-    poisson = 5000 * stats.poisson.pmf(np.arange(41), 10)
-    expected = RandomWalk(6000).degree_operator(40, edge_population=25_000) @ poisson
-    np.testing.assert_allclose(expected[1:6], [195, 1609, 430, 616, 207], 0.02)
+    g = random_graph(5000, 25_000)
+    batch = RandomWalk(6000).sample(KEY, g, 32)
+    seen, true = np.asarray(jn.stats.degree_counts(batch)).mean(0), jn.stats.degree_counts(g)
+    np.testing.assert_allclose(seen[1:6], [176, 1483, 487, 565, 237], 0.05)
+    steps = round(2 * g.n_edges * _by_edges_crossed(seen, 5000, g.n_edges).drawn)
+    matrix = np.asarray(RandomWalk(steps).degree_operator(200, edge_population=g.n_edges))
+    np.testing.assert_allclose(matrix[1:6, : len(true)] @ true, [195, 1609, 430, 616, 207], 0.02)
     hub = np.asarray(RandomWalk(25_000).degree_operator(200, edge_population=25_000))
     for degree in (60, 200):  # On either side of the change to a normal law.
         mean = degree * (1 - np.exp(-0.5 * (2 - 1 / degree)))
         assert np.arange(201) @ hub[:, degree] == pytest.approx(mean, 1e-5)
 
 
-@pytest.fixture(scope="module")
-def quadratic():
-    seen = np.pad(SEEN, (0, 23))
+@jax.jit
+def quadratic_of(seen):
     return penalized.quadratic(
         problem.pose(seen, "induced", Chances(0.5, 1.0, 0.0), 1000.0, 0, 8), seen
     )
 
 
-def test_penalised_least_squares_and_sure(quadratic):
+def test_penalised_least_squares_and_sure():
+    quadratic = quadratic_of(np.pad(SEEN, (0, 23)))
     fits = jax.jit(penalized.path)(quadratic, np.array([1e-2, 1e-4]))
     expected = [0, 90.776, 183.840, 243.249, 235.497, 164.108, 71.804, 10.727, 0]
     np.testing.assert_allclose(fits.counts[1, :9], expected, atol=1e-3)
@@ -119,8 +125,8 @@ def test_penalised_least_squares_and_sure(quadratic):
 def test_the_whole_grid_agrees_with_scipy(bold_steps, monkeypatch):
     monkeypatch.setattr(penalized, "_BOLD_STEPS", bold_steps)
     seen = np.bincount([0] * 90 + [1] * 40 + [2] * 9 + [3] * 4 + [7, 12, 30], minlength=96) * 1.0
-    posed = problem.pose(seen, "induced", Chances(0.35, 1.0, 0.0), 420.0, 0, 95)
-    q = penalized.quadratic(posed, penalized.smoothed(seen))
+    posed = POSE(seen, "induced", Chances(0.35, 1.0, 0.0), 420.0, 0, 95)
+    q = jax.jit(penalized.quadratic)(posed, seen)
     fits = jax.jit(lambda q: penalized.path(q, q.penalties))(q)
     assert fits.converged.all()
     second = np.diff(np.eye(96), 2, axis=0)

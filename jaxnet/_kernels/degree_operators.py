@@ -5,8 +5,10 @@ each degree the matrix is exact.
 """
 
 import math
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -49,6 +51,13 @@ def operator(kind: Kind, chances: Chances, bins: Bins) -> Array:
     return jnp.diag(drawn / whole * (degree if kind == "visited" else jnp.ones(len(degree))))
 
 
+@partial(jax.jit, static_argnums=(0, 2))
+def whole_operator(kind: Kind, chances: Chances, max_degree: int) -> Array:
+    """The matrix with a row and a column for each degree."""
+    degrees = np.arange(max_degree + 2)
+    return operator(kind, chances, Bins(degrees, degrees[:-1]))
+
+
 def kept_share(kind: Kind, chances: Chances) -> Any:
     """About how much of a large degree is seen."""
     if kind == "crossed":
@@ -57,7 +66,7 @@ def kept_share(kind: Kind, chances: Chances) -> Any:
 
 
 def _bin_of(starts: np.ndarray, degree: Any) -> Array:
-    return jnp.repeat(jnp.arange(len(starts) - 1), np.diff(starts))[degree]
+    return jnp.asarray(np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts)))[degree]
 
 
 def _thinned(drawn: Array, whole: Array, depletion: Array, bins: Bins) -> Array:
@@ -68,7 +77,7 @@ def _thinned(drawn: Array, whole: Array, depletion: Array, bins: Bins) -> Array:
     def log_products(factors: Array) -> Array:
         return jnp.pad(jnp.cumsum(jnp.log(jnp.maximum(factors, 1e-300))), (1, 0))
 
-    factorial = log_products(steps + 1.0)
+    factorial = jnp.asarray(np.cumsum(np.log(np.maximum(np.arange(top + 1), 1))))
     chosen, passed = (log_products(x - steps * depletion) for x in (drawn, whole - drawn))
     any_ = log_products(jnp.maximum(whole - steps * depletion, 1))
     width = min(top, 9 * math.isqrt(top) + 32)

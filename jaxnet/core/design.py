@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxnet._kernels.chances import Chances
-from jaxnet._kernels.degree_operators import Bins, Kind, operator
+from jaxnet._kernels.degree_operators import Kind, whole_operator
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
 from jaxnet.core.arguments import key_words, optional_count, replicate_range, whole_number
@@ -119,9 +119,7 @@ class Design:
         """
         if whole_number(max_degree, "max_degree") > _LARGEST_OPERATOR:
             raise ValueError(f"A whole matrix goes up to max_degree={_LARGEST_OPERATOR:,}.")
-        degrees = np.arange(int(max_degree) + 2)
-        law = self._degree_law(population, edge_population, False)
-        return operator(*law, Bins(degrees, degrees[:-1]))
+        return whole_operator(*self._degree_law(population, edge_population, False), int(max_degree))
 
     def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
         """What becomes of degrees among so many nodes and edges, if true ones are `revealed`."""

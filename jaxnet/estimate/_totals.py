@@ -107,7 +107,7 @@ def _with_node_shares(seen: Seen, total: Total, through: Array, unit: str) -> To
         tested, untested, missing = 1 - rate, (1 - rate) * inverse(rate), size * jnp.sqrt(rate)
     else:
         tested, untested = 2 * (1 - rate) / (2 - rate), 2 * (1 - rate) * inverse(rate)
-        missing = jnp.maximum(size * jnp.sqrt(rate), jnp.maximum(jnp.sqrt(size) - 1, 0) ** 2)
+        missing = jnp.maximum(size * jnp.sqrt(rate), size - jnp.sqrt(size))
     largest = jnp.where(bits.to_flags(seen.selected), size * tested, missing * untested).max(0)
     shares = present(seen.selected, through * tested * weight[None])
     return total._replace(shares=shares, largest=largest * weight)

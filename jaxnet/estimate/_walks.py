@@ -4,6 +4,7 @@ A visit weighs the inverse of how strongly its node draws the walk. Errors come 
 of the walk, since neighbouring steps are alike.
 """
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels.chances import inverse
+from jaxnet._kernels.returns import count_returns
 from jaxnet.core.arguments import optional_count
 from jaxnet.core.estimate import Advice, Status
 from jaxnet.core.layouts import Block
@@ -37,7 +39,6 @@ ADVICE: Advice = (
 class _Steps(NamedTuple):
     """One walk, visit by visit; all is 0 past its end."""
 
-    nodes: Array
     valid: Array
     #: In proportion to the long-run share of visits to the node.
     pull: Array
@@ -100,10 +101,11 @@ def _walks(
     pull = jnp.where(simple, degree, valid)
     values = visited(values) if jnp.ndim(values) else values * degree
 
-    def one(steps: _Steps) -> Fields:
-        count = steps.valid.sum()
-        apart = jnp.maximum(count // _STRETCHES, 1) if gap is None else gap
-        returns, unmixed = _returns(steps, apart)
+    counts = valid.sum(0)
+    gaps = jnp.maximum(counts // _STRETCHES, 1) if gap is None else jnp.full_like(counts, gap)
+
+    def one(walk: tuple[_Steps, Array, Array, Array]) -> Fields:
+        (steps, apart, returns, unmixed), count = walk, walk[0].valid.sum()
         if kind == "total" and edges is None:
             fields = _total(steps, apart, returns, level, quantile)
             unusable = Status.NOT_CONVERGED
@@ -118,34 +120,21 @@ def _walks(
             ((count < 2) | jnp.isnan(steps.weighted.sum()), Status.NOT_IDENTIFIED),
         )
 
-    steps = _Steps(places.T, valid.T, pull.T, (values * inverse(pull)).T)
-    return lax.map(one, steps, batch_size=min(visits.shape[1], max(2**16 // len(visits), 1)))
+    returns, unmixed = _returns(visits, gaps, len(degrees))
+    walks = _Steps(valid.T, pull.T, (values * inverse(pull)).T), gaps, returns.T, unmixed
+    return lax.map(one, walks, batch_size=math.gcd(len(gaps), 32 if len(visits) < 2048 else 1))
 
 
-def _returns(steps: _Steps, gap: Array) -> tuple[Array, Array]:
+def _returns(visits: Array, gap: Array, node_slots: int) -> tuple[Array, Array]:
     """Per visit, those to its node at least `gap` steps away; and whether nearer ones abound."""
-    length, count = len(steps.nodes), steps.valid.sum()
-    time = jnp.arange(length)
-    # Sorted by node and time, with more than any gap between two nodes' visits.
-    node = jnp.where(steps.valid, steps.nodes.astype(np.int64), -1 - time)
-    keys = jnp.sort(node * 4 * length + time)
-
-    def within(lag: Array) -> Array:
-        lag = jnp.minimum(lag, length)
-        return jnp.searchsorted(keys, keys + lag) - jnp.searchsorted(keys, keys - lag + 1)
-
-    def pairs_from(lag: Array) -> Array:
-        return (jnp.maximum(count - lag, 0) * (count - lag + 1)).astype(float)
-
-    lags = jnp.stack([jnp.maximum(gap // 2, 1), gap, 3 * gap, length])
-    near = lax.map(within, lags)
-    far = jnp.zeros(length).at[keys % (4 * length)].set(near[3] - near[1])
+    lags = jnp.stack([jnp.maximum(gap // 2, 1), gap, 3 * gap])
+    returns, beyond = count_returns(visits, lags, node_slots)
     # Once a walk has mixed, returns are as frequent in each band of lags as in all beyond it.
-    beyond, pairs = (near[3].sum() - near[:3].sum(1)) / 2, pairs_from(lags[:3])
-    found = beyond[:2] - beyond[1:]
+    left = jnp.maximum((visits >= 0).sum(0)[None] - lags, 0).astype(float)
+    pairs, found = left * (left + 1), beyond[:2] - beyond[1:]
     expected = (beyond[1:] + 1) * (pairs[:2] - pairs[1:]) * inverse(pairs[1:])
     excess = (found > 2 * expected + 5 * jnp.sqrt(expected) + 10) & (pairs[1:] > 0)
-    return far, excess.any() & (gap > 20)
+    return returns.astype(float), excess.any(0) & (gap > 20)
 
 
 def _spread(steps: _Steps, influence: Array) -> Array:

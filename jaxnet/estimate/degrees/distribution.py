@@ -98,8 +98,20 @@ def _estimate(data: Data, origin: Origin) -> DegreeDistribution:
     counts = _counts_seen(evidence, kind)
     if kind == "induced" and evidence.knows_population and origin.settings.method != "inverse":
         chances = Chances(counts.sum(-1), population, 1.0)
+    if kind == "crossed":
+        chances = _by_edges_crossed(counts, population, edges)
     bound = evidence.graph.n_nodes if evidence.sample is None else evidence.sample.population
     return _result(counts, kind, chances, population, origin.settings, bound)
+
+
+def _by_edges_crossed(counts: Any, n_nodes: Any, n_edges: Any) -> Chances:
+    """The intensity at which a walk would cross as many edges as it did.
+
+    Its steps alone would overstate it, since a walk often turns back.
+    """
+    xp = jnp if is_traced((counts, n_nodes, n_edges)) else np
+    share = xp.minimum(counts @ np.arange(counts.shape[-1]) / (2 * n_edges), 1 - 1e-9)
+    return Chances(-xp.log1p(-share) / (2 - xp.minimum(n_nodes / (2 * n_edges), 1)), 1.0, 0.0)
 
 
 def _counts_seen(evidence: Evidence, kind: Kind) -> Any:
@@ -180,6 +192,8 @@ def degrees_from_counts(
         counts = counts * (np.arange(counts.shape[-1]) > 0).reshape(
             (1,) * (counts.ndim - 1) + (-1,)
         )
+    if kind == "crossed":
+        chances = _by_edges_crossed(counts, population, edge_population)
     bound = None if is_traced(population) else population
     return _result(counts, kind, chances, population, Settings(method, **settings), bound)
 

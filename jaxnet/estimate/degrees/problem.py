@@ -78,7 +78,7 @@ def support(xp: Any, counts: Any, kind: Kind, chances: Chances, population: Any)
 def binned(counts: Array, n_bins: int) -> Array:
     """Counts by degree as counts by bin."""
     starts = bin_starts(n_bins)
-    which = jnp.searchsorted(starts, jnp.arange(len(counts)), "right") - 1
+    which = np.searchsorted(starts, np.arange(len(counts)), "right") - 1
     return jnp.zeros(n_bins).at[which].add(counts, mode="drop")
 
 

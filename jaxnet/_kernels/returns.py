@@ -1,0 +1,38 @@
+"""How often a walk comes back to a node, without comparing every two of its visits."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Int
+
+from jaxnet._kernels.tiles import add_at, take
+
+
+def count_returns(
+    visits: Int[Array, "times lanes"], lags: Int[Array, "3 lanes"], node_slots: int
+) -> tuple[Array, Array]:
+    """Per visit, those to its node at least `lags[1]` away; and per lag, all such pairs.
+
+    One pass keeps each node's visits so far, and reads the count of the nodes that come a lag later.
+    """
+    length, lanes = visits.shape
+    time, lane = jnp.arange(length)[:, None], np.arange(lanes, dtype=np.int32)[None]
+    # Past the end, the walk stays at a node of its own, which is never counted.
+    cells = jnp.where(visits >= 0, visits, node_slots) * lanes + lane
+
+    def shifted(values: Array, by: Array, beyond: Array | int) -> Array:
+        there = time + by[None]
+        inside = jnp.take_along_axis(values, jnp.clip(there, 0, length - 1), axis=0)
+        return jnp.where((there >= 0) & (there < length), inside, beyond)
+
+    def step(counts: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
+        counts = add_at(counts, now[0], now[1])
+        return counts, take(counts, now[2])
+
+    gap = lags[1]
+    asked = jnp.stack([shifted(cells, by, node_slots * lanes) for by in (*lags, 1 - gap)], axis=1)
+    empty = jnp.zeros((node_slots + 1) * lanes, np.int32)
+    counts, answers = lax.scan(step, empty, (cells, (visits >= 0).astype(np.int32), asked))
+    totals = take(counts, cells)
+    later = totals - shifted(answers[:, 3], gap - 1, totals)
+    return shifted(answers[:, 1], -gap, 0) + later, answers[:, :3].sum(0, dtype=float)
