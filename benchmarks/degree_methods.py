@@ -1,7 +1,8 @@
 """The median Kolmogorov-Smirnov distance of each estimate of the degree distribution.
 
 A "best" column takes, for each sample, the setting that is nearest to the truth, which no user
-could. The last columns are the share of degrees at which the 95% band of `at_least` holds the truth.
+could. The last columns are the share of degrees at which the 95% band of `at_least` holds the
+truth.
 """
 
 import argparse
@@ -33,7 +34,9 @@ def at_best_penalty(batch, fit, true):
 
 def inverse_at_best_cut(seen, design, population, true):
     """The direct inverse is tamed by leaving out the largest degrees seen."""
-    cuts = (degrees_from_counts(seen[:, :cut], design, population, "inverse") for cut in range(2, 20))
+    cuts = (
+        degrees_from_counts(seen[:, :cut], design, population, "inverse") for cut in range(2, 20)
+    )
     return np.min([distances(x.counts, true) for x in cuts], axis=0)
 
 
@@ -56,7 +59,12 @@ def row(g, p, replicates, banded):
         bands = degree_distribution(batch[i]).with_bands(i, 64)
         # Up to the degree that a hundredth of the nodes reach.
         some = slice(1, min((at_least >= g.n_nodes / 100).sum(), len(bands.counts)))
-        held.append(np.mean((bands.at_least_low[some] <= at_least[some]) & (at_least[some] <= bands.at_least_high[some])))
+        held.append(
+            np.mean(
+                (bands.at_least_low[some] <= at_least[some])
+                & (at_least[some] <= bands.at_least_high[some])
+            )
+        )
     return {name: f"{x:.3f}" for name, x in medians.items()} | {
         "spline / sample": f"{medians['spline'] / medians['sample']:.2f}",
         "bands": f"{np.mean(held):.2f}" if held else "-",
@@ -71,7 +79,10 @@ def main():
     options, rows = parser.parse_args(), []
     for name in options.networks or field_networks.FILES:
         g = field_networks.read(options.data, name)
-        rows += [{"network": name, "p": p} | row(g, p, options.replicates, options.banded) for p in (0.1, 0.3)]
+        rows += [
+            {"network": name, "p": p} | row(g, p, options.replicates, options.banded)
+            for p in (0.1, 0.3)
+        ]
     field_networks.print_table(pd.DataFrame(rows))
 
 

@@ -3,7 +3,8 @@
     python examples/interactome_size.py HuRI.tsv
 
 HuRI, the human reference interactome (Luck et al., Nature 580, 402, 2020), is published by the
-Center for Cancer Systems Biology at interactome-atlas.org. Without a file, the karate club stands in.
+Center for Cancer Systems Biology at interactome-atlas.org. Without a file, the karate club stands
+in.
 """
 
 import sys
@@ -22,6 +23,8 @@ assumptions = {
     f"{screened:,} were tested": {"tested": screened},
     "and, say, a recall of 0.1 ± 0.02": {"tested": screened, "recall": (0.1, 0.02)},
 }
-sizes = {x: jn.size.scale_up(g, population=genes, **known).to_frame() for x, known in assumptions.items()}
+sizes = {
+    x: jn.size.scale_up(g, population=genes, **known).to_frame() for x, known in assumptions.items()
+}
 table = pd.concat(sizes).droplevel(1)[["value", "low", "high", "coverage"]]
 print(table.round({"value": 0, "low": 0, "high": 0, "coverage": 4}).to_string())

@@ -3,8 +3,8 @@
     python examples/traceroute_size.py as20000102.txt
 
 The map of autonomous systems of 2 January 2000, from the Route Views project, is published by the
-Stanford Network Analysis Project at snap.stanford.edu. Any other network file works too, and without
-one a random graph with hubs is used.
+Stanford Network Analysis Project at snap.stanford.edu. Any other network file works too, and
+without one a random graph with hubs is used.
 """
 
 import sys
@@ -15,12 +15,20 @@ import numpy as np
 
 import jaxnet as jn
 
-g = jn.read(sys.argv[1]) if sys.argv[1:] else jn.Graph.from_networkx(nx.barabasi_albert_graph(600, 2, seed=0))
+g = (
+    jn.read(sys.argv[1])
+    if sys.argv[1:]
+    else jn.Graph.from_networkx(nx.barabasi_albert_graph(600, 2, seed=0))
+)
 densities = np.geomspace(0.02, 0.4, 7) if sys.argv[1:] else np.array([0.2])
 designs = [jn.designs.Traceroute(sources=5, targets=round(x * g.n_nodes)) for x in densities]
 counts = {"nodes seen": "n_nodes", "leave one out": jn.estimate.nodes}
 result = jn.study(0, g, designs, counts, replicates=128)
-print(result.to_frame()[["design", "statistic", "q50", "coverage", "undefined"]].to_string(index=False))
+print(
+    result.to_frame()[["design", "statistic", "q50", "coverage", "undefined"]].to_string(
+        index=False
+    )
+)
 
 figure, ax = plt.subplots(figsize=(6, 4), layout="constrained")
 for name, values in result.values.items():

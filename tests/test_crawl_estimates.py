@@ -26,6 +26,7 @@ def test_a_walk_of_four_visits():
     assert estimate.edges(walk, gap=1).value == pytest.approx(12 * 2.25 / 4)
     assert estimate.mean_degree(walk).value == pytest.approx(16 / 9)
     never = estimate.nodes(walk, gap=3)
+    assert never.low == never.seen == 3
     assert never.status == Status.UNBOUNDED and never.value == never.high == np.inf
     known = RandomWalk(3).observed([*"abac"], degrees=[2, 4, 2, 1], edge_population=10)
     assert estimate.total(known, {"a": 1, "b": 4, "c": 3}).value == pytest.approx(20 / 4 * 5)

@@ -77,9 +77,7 @@ def test_the_operator_has_franks_inverse(p, most, condition):
 
 def test_wide_bins_hold_the_binomial_law():
     starts = problem.bin_starts(512)
-    posed = POSE(
-        np.zeros(512), "induced", Chances(0.3, 1.0, 0.0), 1e6, 0, 10**5
-    )
+    posed = POSE(np.zeros(512), "induced", Chances(0.3, 1.0, 0.0), 1e6, 0, 10**5)
     used = np.asarray(posed.widths) > 0
     cumulative = stats.binom.cdf(starts[:, None] - 1, np.asarray(posed.middles)[None, used], 0.3)
     np.testing.assert_allclose(
@@ -199,8 +197,8 @@ def test_gradients_in_the_counts_and_the_rate(method):
 
     by_count, by_rate = jax.jit(jax.grad(tail, (0, 1)))(SEEN, 0.5)
     nudge = 1e-3 * np.eye(9)[3]
-    np.testing.assert_allclose(by_count[3], 
-        (tail(SEEN + nudge, 0.5) - tail(SEEN - nudge, 0.5)) / 2e-3, 1e-4
+    np.testing.assert_allclose(
+        by_count[3], (tail(SEEN + nudge, 0.5) - tail(SEEN - nudge, 0.5)) / 2e-3, 1e-4
     )
     np.testing.assert_allclose(by_rate, (tail(SEEN, 0.50001) - tail(SEEN, 0.49999)) / 2e-5, 1e-4)
 

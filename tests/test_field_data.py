@@ -109,7 +109,8 @@ def test_silent_hops_do_not_become_links(save):
 def test_a_table_of_hops_with_aliases(save):
     header, *rows = HOPS.splitlines()
     shuffled = save("\n".join([header, *rows[::-1]]))
-    for aliases in ({"a2": "a"}, [["a", "a2"]], save("a a2\n", "aliases.txt")):
+    table = save("IP,Router,note\na2,a,sure\nb,b,sure\n", "routers.csv")
+    for aliases in ({"a2": "a"}, [["a", "a2"]], save("a a2\n", "aliases.txt"), table):
         sample = Traceroute(1, 2).observed(shuffled, aliases=aliases)
         assert sample.paths == {("m", "t"): [*"mabt"], ("m", "u"): ["m", "a", None, "c", None, "u"]}
     balanced = Traceroute(1, 2).observed(save(HOPS + "m,t,2,b2\n"))

@@ -316,7 +316,9 @@ def test_scale_up_and_its_corrections():
     noisy = jn.size.scale_up(
         KARATE, tested=range(40), population=(100, 5), precision=(0.9, 0.09), recall=0.5
     )
-    np.testing.assert_allclose([noisy.value / plain.value, noisy.coverage / plain.coverage], [1.8, 0.5])
+    np.testing.assert_allclose(
+        [noisy.value / plain.value, noisy.coverage / plain.coverage], [1.8, 0.5]
+    )
     assert (noisy.se / noisy.value) ** 2 == pytest.approx(float(plain.se / plain.value) ** 2 + 0.02)
     assert noisy.low < 1.8 * plain.low and 1.8 * plain.high < noisy.high
     part = jn.size.scale_up(KARATE, tested=10, population=34, reference=range(10))

@@ -66,7 +66,9 @@ def kept_share(kind: Kind, chances: Chances) -> Any:
 
 
 def _bin_of(starts: np.ndarray, degree: Any) -> Array:
-    return jnp.asarray(np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts)))[degree]
+    return jnp.asarray(np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts)))[
+        degree
+    ]
 
 
 def _thinned(drawn: Array, whole: Array, depletion: Array, bins: Bins) -> Array:

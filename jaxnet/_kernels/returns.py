@@ -13,7 +13,8 @@ def count_returns(
 ) -> tuple[Array, Array]:
     """Per visit, those to its node at least `lags[1]` away; and per lag, all such pairs.
 
-    One pass keeps each node's visits so far, and reads the count of the nodes that come a lag later.
+    One pass keeps each node's visits so far, and reads the count of the nodes that come a lag
+    later.
     """
     length, lanes = visits.shape
     time, lane = jnp.arange(length)[:, None], np.arange(lanes, dtype=np.int32)[None]

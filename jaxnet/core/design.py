@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import jax
 import numpy as np
@@ -88,7 +88,8 @@ class Design:
             return drawn.noting({"before": block.nodes, **record})
 
         blocks = map_blocks(work, batch._blocks, (words, self, batch._first, batch._parent._attrs))
-        design = self if batch.design is None else batch.design.then(self)
+        untouched = batch.design is None or isinstance(batch.design, Census)
+        design = self if untouched else Chain(cast(Design, batch.design), self)
         return replace(batch, _blocks=tuple(blocks), design=design)
 
     def observed(self, graph: Any, /, *more: Any, **known: Any) -> Sample:
@@ -119,7 +120,9 @@ class Design:
         """
         if whole_number(max_degree, "max_degree") > _LARGEST_OPERATOR:
             raise ValueError(f"A whole matrix goes up to max_degree={_LARGEST_OPERATOR:,}.")
-        return whole_operator(*self._degree_law(population, edge_population, False), int(max_degree))
+        return whole_operator(
+            *self._degree_law(population, edge_population, False), int(max_degree)
+        )
 
     def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
         """What becomes of degrees among so many nodes and edges, if true ones are `revealed`."""

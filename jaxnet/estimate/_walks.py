@@ -75,9 +75,17 @@ def estimate(
 
     def compute(block: Block, record: Record) -> Fields:
         known = record["visits"], record["degrees"], values
-        return _walks(kind, known, simple, edges, gap, level, quantile)
+        fields = _walks(kind, known, simple, edges, gap, level, quantile)
+        return _above(fields, getattr(block, f"n_{what}")) if what in ("nodes", "edges") else fields
 
     return evidence.per_block(compute, (values, gap), true_degrees=True)
+
+
+@jax.jit
+def _above(fields: Fields, seen: Array) -> Fields:
+    """The estimate of a count, whose limits are no less than what was seen."""
+    low, high = (jnp.maximum(x, seen) for x in (fields.low, fields.high))
+    return fields._replace(low=low, high=high, seen=seen)
 
 
 def _student(tail: float) -> float:

@@ -75,7 +75,9 @@ def degree_distribution(
         check_walk(evidence, f"the {NAME}", needs_degrees=False)
     else:
         check_design(evidence, f"the {NAME}")
-    origin = Origin(evidence.design, settings, evidence.knows_degrees, _estimate)
+    origin = Origin(
+        evidence.design, settings, evidence.knows_degrees, evidence.knows_population, _estimate
+    )
     result = _estimate(data, origin)
     return result if evidence.sample is None else replace(result, _origin=origin)
 
@@ -83,8 +85,8 @@ def degree_distribution(
 def _estimate(data: Data, origin: Origin) -> DegreeDistribution:
     evidence, design = evidence_of(data, NAME), origin.design
     population = evidence.per_block(lambda _, record: population_of(record))
-    if not evidence.knows_population:
-        if isinstance(design, Incident | RandomWalk) and not origin.revealed:
+    if not origin.knows_population:
+        if isinstance(design, Incident | RandomWalk) and not origin.knows_degrees:
             raise ValueError(f"The {NAME} for {design!r} needs population= in observed.")
         with statuses_unannounced():
             population = nodes(data).value
@@ -93,10 +95,10 @@ def _estimate(data: Data, origin: Origin) -> DegreeDistribution:
     elif isinstance(design, Incident) and design.size is not None:
         edges = evidence.per_block(lambda _, record: record["edge_population"])
     else:  # Only a bootstrap, which knows its own graph, walks without degrees.
-        edges = None if origin.revealed else evidence.graph.n_edges
-    kind, chances = design._degree_law(population, edges, origin.revealed)
+        edges = None if origin.knows_degrees else evidence.graph.n_edges
+    kind, chances = design._degree_law(population, edges, origin.knows_degrees)
     counts = _counts_seen(evidence, kind)
-    if kind == "induced" and evidence.knows_population and origin.settings.method != "inverse":
+    if kind == "induced" and origin.knows_population and origin.settings.method != "inverse":
         chances = Chances(counts.sum(-1), population, 1.0)
     if kind == "crossed":
         chances = _by_edges_crossed(counts, population, edges)

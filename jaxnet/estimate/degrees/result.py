@@ -1,5 +1,6 @@
 """An estimated degree distribution, with its bands, its table and its plot."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +14,7 @@ from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.estimate import Advice, Status, explain, readable, statuses_unannounced
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import GraphData
+from jaxnet.designs import Incident, RandomWalk
 from jaxnet.estimate._intervals import Level
 from jaxnet.estimate.degrees.fitting import Settings
 
@@ -38,7 +40,8 @@ class Origin:
 
     design: Any
     settings: Settings
-    revealed: bool
+    knows_degrees: bool
+    knows_population: bool
     estimate: "Callable[[Any, Origin], DegreeDistribution]"
 
 
@@ -114,12 +117,10 @@ class DegreeDistribution:
         if self.status != Status.OK:
             raise ValueError(f"There are no bands without a fit. {self.message}")
         counts, random = np.asarray(self.counts), np.random.default_rng(words)
-        errors = []
+        design, errors = _for_any_graph(origin), []
         for start in range(0, replicates, _SAMPLES_PER_GRAPH):
             graph = _graph_with(random, counts)
-            batch = origin.design.sample(
-                key, graph, min(_SAMPLES_PER_GRAPH, replicates - start), start
-            )
+            batch = design.sample(key, graph, min(_SAMPLES_PER_GRAPH, replicates - start), start)
             with statuses_unannounced():
                 refit = origin.estimate(
                     batch, replace(origin, settings=_loosened(origin.settings, graph))
@@ -219,6 +220,16 @@ def _roots(counts: np.ndarray, length: int) -> np.ndarray:
     """The roots of rows of counts and of their upper sums, for so many degrees."""
     both = np.stack([counts, _at_least(counts)])[..., :length]
     return np.sqrt(np.pad(np.maximum(both, 0), ((0, 0), (0, 0), (0, length - both.shape[2]))))
+
+
+def _for_any_graph(origin: Origin) -> Any:
+    """The design without the user's labels, and revealing what the field data did."""
+    design = copy.copy(origin.design)
+    if isinstance(design, RandomWalk):
+        design.start = None
+    elif isinstance(design, Incident):
+        design.degrees = origin.knows_degrees
+    return design
 
 
 def _loosened(settings: Settings, graph: Graph) -> Settings:

@@ -69,7 +69,7 @@ def read_edges(
     pairs = replace(table, codes=table.codes[:, ends])
     pairs.codes[alone, 1] = pairs.codes[alone, 0]
     labels, places = sorted_labels(*_end_labels(pairs))
-    notices += _look_alikes(labels) + _missing_numbers(labels) + _stated_size(parsed, labels)
+    notices += look_alikes(labels) + _missing_numbers(labels) + _stated_size(parsed, labels)
     table = table.select(~alone) if alone.any() else table
     attrs = edge_values(table, kept)
     if names is None and columns is None and "weight" in attrs:
@@ -98,7 +98,7 @@ def _end_labels(pairs: Table) -> tuple[np.ndarray, np.ndarray]:
     return typed_labels(words), places
 
 
-def _look_alikes(labels: np.ndarray) -> list[str]:
+def look_alikes(labels: np.ndarray) -> list[str]:
     """A notice if two labels differ only in case or in how their letters are encoded."""
     seen: dict[str, str] = {}
     for label in labels.tolist() if labels.dtype == object else ():

@@ -73,15 +73,16 @@ def read_degrees(source: Any) -> Crawl:
     """A table of nodes and their true degrees."""
     table = read_rows(source, {"node": NODE, "degree": DEGREE}, ("node", "degree"))
     if table is None:
-        raise needs_header(source, "A table of degrees", ["node", "degree"])
+        raise ValueError("A table of degrees needs a header that names node and degree.")
     return _crawl(table, "node")
 
 
 def _by_step(table: Rows) -> Rows:
     if "step" not in table.words:
         return table
-    table.labels("step")
     steps = table.counts("step")
+    for row in np.flatnonzero(np.isnan(steps))[:1].tolist():
+        raise ValueError(f"{table.where(row)} has no step.")
     order = np.argsort(steps, kind="stable")
     for i in np.flatnonzero(np.diff(steps[order]) != 1)[:1]:
         before, after = steps[order[i : i + 2]]

@@ -10,10 +10,11 @@ import numpy as np
 
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.graph_data import Columns, as_column
+from jaxnet.core.notices import notify
 from jaxnet.io import files
 from jaxnet.io.delimited.cells import SPACES, Row, Sheet, open_sheet, split
 from jaxnet.io.delimited.column_names import simplified
-from jaxnet.io.delimited.edge_list import attribute_names
+from jaxnet.io.delimited.edge_list import attribute_names, look_alikes
 from jaxnet.io.delimited.headers import MAX_TITLE_ROWS, Parsed, parse
 from jaxnet.io.delimited.node_file import NO_SEPARATOR
 from jaxnet.io.values import is_blank, is_number, typed_labels, whole_numbers
@@ -75,7 +76,9 @@ def plain_labels(words: list[str]) -> list[str]:
 def typed(words: Iterable[str]) -> dict[str, Any]:
     """The label that each word stands for: integers if all are spelt as such."""
     distinct = list(dict.fromkeys(words))
-    return dict(zip(distinct, typed_labels(distinct).tolist(), strict=True))
+    labels = typed_labels(distinct)
+    notify(look_alikes(labels))
+    return dict(zip(distinct, labels.tolist(), strict=True))
 
 
 def is_path(source: Any) -> bool:
@@ -157,6 +160,8 @@ def _from_file(source: Any, parsed: Parsed, found: dict[str, int], required: Seq
         raise ValueError(f"{in_file(source, parsed.first_line)} is neither a title nor the header.")
     if not len(table.codes):
         raise ValueError(f"{Path(source).name}: The file has a header but no rows. Is it cut off?")
+    if simplified(table.words[table.codes[-1, 0]]) in ("total", "totals", "sum"):
+        raise ValueError(f"{Path(source).name}: The last row holds totals. Leave it out.")
     rest = [i for i, name in enumerate(names) if name and i not in found.values()]
     return Rows(
         {role: table.column(i) for role, i in found.items()},

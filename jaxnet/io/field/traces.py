@@ -4,9 +4,12 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxnet.core.graph_data import as_labels, is_missing
+from jaxnet.core.notices import counted, notify
+from jaxnet.io.delimited.column_names import simplified
 from jaxnet.io.field import rows
 from jaxnet.io.field.rows import Rows, in_file, needs_header, read_rows
 from jaxnet.io.values import is_blank
@@ -16,6 +19,10 @@ _HOPS = {
     "target": "target destination dest dst dstaddr targetip destinationip",
     "hop": "hop ttl hopnumber hopindex",
     "address": "address addr ip hopaddress hopaddr hopip ipaddress router node reply from",
+}
+_ALIASES = {
+    "address": "address addr ip ipaddress alias interface",
+    "router": "router routerid node nodeid",
 }
 _SILENT = ("*", "?", "???", "* * *", "")
 _ARROWS = ("->", "→", ">", "=>")
@@ -90,7 +97,8 @@ def _from_table(source: Any, reading: dict[str, Any]) -> list[Trace]:
         if len(a.cells) == len(b.cells) >= 4
     )
     even = len({len(row.cells) for row in lines[-200:][1:]}) == 1
-    if even and len(lines) > 4 and continued > 0.5 * min(len(lines), 200):
+    named = {*map(simplified, lines[0].cells)} & {*" ".join(_HOPS.values()).split()}
+    if len(named) > 2 or (even and len(lines) > 4 and continued > 0.5 * min(len(lines), 200)):
         raise needs_header(source, "This looks like a table of hops, which", tuple(_HOPS))
     paths = [
         _from_path(row.cells[: row.width], lambda row=row: in_file(source, row.line))
@@ -140,7 +148,13 @@ def _routers(aliases: Any, encoding: str | None) -> dict[str, Any]:
         return {}
     import networkx as nx
 
-    if rows.is_path(aliases):
+    if rows.is_table(aliases) and (
+        table := read_rows(aliases, _ALIASES, tuple(_ALIASES), encoding=encoding)
+    ):
+        groups = [
+            list(x) for x in zip(table.labels("router"), table.labels("address"), strict=True)
+        ]
+    elif rows.is_path(aliases):
         lines = rows.sheet_of(aliases, None, encoding).rows()
         groups = [[cell for cell in row.cells if cell] for row in lines]
     elif hasattr(aliases, "items") and not hasattr(aliases, "columns"):
@@ -154,4 +168,11 @@ def _routers(aliases: Any, encoding: str | None) -> dict[str, Any]:
     chosen: dict[Any, Any] = {}
     for name, _ in listed.most_common():
         chosen.setdefault(sets[name], name)
+    if rows.is_path(aliases):
+        notify(
+            [
+                f"{Path(aliases).name}: {len(listed):,} names stand for "
+                f"{counted(len(chosen), 'router')}."
+            ]
+        )
     return {str(name): chosen[sets[name]] for name in listed}
