@@ -26,8 +26,8 @@ def distances(counts, true):
 
 
 def at_best_penalty(batch, fit, true):
-    """Every other penalty of the middle sample's grid is tried on each sample, beside its own."""
-    penalties = np.median(fit.penalties, axis=0)[::2]
+    """Every third penalty of the middle sample's grid is tried on each sample, beside its own."""
+    penalties = np.median(fit.penalties, axis=0)[::3]
     fits = [fit, *(degree_distribution(batch, fit.method, penalty=x) for x in penalties)]
     return np.min([distances(x.counts, true) for x in fits], axis=0)
 
@@ -74,7 +74,7 @@ def row(g, p, replicates, banded):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     field_networks.add_options(parser)
-    parser.add_argument("--replicates", type=int, default=15)
+    parser.add_argument("--replicates", type=int, default=11)
     parser.add_argument("--banded", type=int, default=0, help="samples on which to try the bands")
     options, rows = parser.parse_args(), []
     for name in options.networks or field_networks.FILES:

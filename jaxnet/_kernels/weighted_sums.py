@@ -17,10 +17,8 @@ def _fold(
     step: Callable[..., Array], totals: Array, arrays: Sequence[Array], count: ArrayLike, rows: int
 ) -> Array:
     """As `fold_tiles`. Floats go through the padding too, as a gradient needs a fixed length."""
-    if totals.dtype.kind != "f":
-        return fold_tiles(step, totals, arrays, count, rows)
-    tiles = [x.reshape(-1, rows, *x.shape[1:]) for x in arrays]
-    return lax.scan(lambda totals, tile: (step(totals, *tile), None), totals, tiles)[0]
+    count = len(arrays[0]) if totals.dtype.kind == "f" else count
+    return fold_tiles(step, totals, arrays, count, rows)
 
 
 def column_sums(values: Array) -> Array:

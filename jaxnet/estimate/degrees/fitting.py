@@ -86,21 +86,17 @@ def fit_all(
         most = jnp.minimum(most, top)
     else:
         top = int(most.max())
-    bins_for(top)
+    n_bins = bins_for(top)
     check_bytes(8 * rows * (top + 1), rows)
-    key = (
-        None
-        if settings.df == "exact"
-        else jax.random.wrap_key_data(jnp.asarray(key_words(settings.key)))
-    )
+    key = None if settings.df == "exact" else key_words(settings.key)
     penalty = None if settings.penalty is None else xp.asarray(settings.penalty, float)
     inputs = counts, chances, population, least, most
     if traced:
-        one = partial(_fit_one, settings.method, kind, bins_for(top), penalty, key)
+        one = partial(_fit_one, settings.method, kind, n_bins, penalty, key)
         fits, status = lax.map(lambda row: one(*row), inputs)
     else:
-        fits, status = _on_host(inputs, settings.method, kind, penalty, key, bins_for(top))
-    starts, degree = bin_starts(bins_for(top)), np.arange(top + 1)
+        fits, status = _on_host(inputs, settings.method, kind, penalty, key, n_bins)
+    starts, degree = bin_starts(n_bins), np.arange(top + 1)
     which = np.searchsorted(starts, degree, "right") - 1
     first = xp.maximum(starts[None, :-1], least[:, None])
     widths = xp.maximum(xp.minimum(starts[None, 1:], most[:, None] + 1) - first, 1)
@@ -165,6 +161,7 @@ def _fit_one(
     most: Array,
 ) -> tuple[Fit, Array]:
     problem = pose(binned(counts, n_bins), kind, chances, population, least, most)
+    key = None if key is None else jax.random.wrap_key_data(key)
     informed = (counts.sum() > 0) & jnp.isfinite(population)
     if method == "inverse":
         fit = inverse.fit(problem, kind)
