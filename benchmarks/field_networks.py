@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 import jaxnet as jn
 
-#: The interval's rules were chosen on the first six, and then tried on the others.
+#: The interval's rules were chosen on the first seven, and then tried on the others.
 FILES = {
     "HuRI": "HuRI.tsv.gz",
     "Internet": "as20000102.txt",
@@ -17,8 +17,8 @@ FILES = {
     "power grid": "power.gml.gz",
     "yeast": "YeastS.net",
     "blogs": "polblogs.gml.gz",
-    "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
     "GitHub": "git_edges.csv.gz",
+    "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
     "Facebook": "facebook_combined.txt.gz",
     "Krogan": "krogan2006_extended.txt.gz",
 }

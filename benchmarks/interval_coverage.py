@@ -25,9 +25,10 @@ GIVES = {
     "traceroute": ["nodes"],
     "walk": ["nodes", "edges", "mean_degree"],
 }
-#: Crawls take far longer, and are run on these.
-CRAWLED = ["HuRI", "Internet", "GrQc", "power grid", "yeast", "blogs", "Krogan"]
+CRAWLED = ["HuRI", "Internet", "GrQc", "power grid", "yeast"]
 WITH_KNOWN_HUB = "induced, max_degree"
+#: Crawls take far longer, and a known hub matters only where a few tower over the rest.
+ONLY_ON = {"traceroute": CRAWLED, "walk": CRAWLED, WITH_KNOWN_HUB: ["Internet", "GitHub"]}
 
 
 def design_at(name, p, g):
@@ -96,7 +97,7 @@ def main():
     for network in options.networks or field_networks.FILES:
         g = field_networks.read(options.data, network)
         for design in ["induced", WITH_KNOWN_HUB, *list(GIVES)[1:]]:
-            if design in ("traceroute", "walk") and network not in CRAWLED:
+            if network not in ONLY_ON.get(design, [network]):
                 continue
             kept = options.keep and options.keep / f"{network} {design} {options.replicates}.csv"
             if kept and kept.exists():

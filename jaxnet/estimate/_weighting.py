@@ -12,13 +12,16 @@ from jax import Array
 from jaxnet._kernels import edge_sums
 from jaxnet._kernels.chances import inverse
 from jaxnet._kernels.triangle_list import MAX_TRIANGLES
-from jaxnet._kernels.weighted_sums import present
+from jaxnet._kernels.weighted_sums import present, two_powers
 from jaxnet.designs import Incident, Induced, Snowball, Star
 from jaxnet.estimate._evidence import Evidence, Seen, apply, evidence_of
 from jaxnet.estimate._intervals import Fields, Level, of_count, of_ratio, of_signed, root
 from jaxnet.estimate._reached import reached_total
 from jaxnet.estimate._totals import ONES, Total, edge_total, item_total, triangle_total, unit_weight
 from jaxnet.estimate._two_paths import two_path_total
+
+#: How much the largest share may grow in a very heavy tail; chosen for coverage on real networks.
+_ROOM = {"edge": 1, "triangle": 0.5, "path": 5}
 
 
 def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:
@@ -114,17 +117,21 @@ def _counted(seen: Seen, unit: str, max_degree: Any = None) -> Total:
         # node larger, or a few around a node that has neighbours but no triangle yet.
         busiest = seen.degrees.max(0).astype(float)
         units = jnp.maximum(units + 4 * root(units - 1), jnp.minimum((busiest - 1) / 2, 4))
-    return _with_hub(seen, total._replace(largest=units * weight), max_degree, 1)
+    return _with_hub(seen, total._replace(largest=units * weight), max_degree, unit)
 
 
-def _with_hub(seen: Seen, total: Total, max_degree: Any, power: int) -> Total:
-    """Allow for a node of known degree, which an induced sample may miss without a trace."""
-    if max_degree is None or seen.design is not Induced:
+def _with_hub(seen: Seen, total: Total, max_degree: Any, unit: str) -> Total:
+    """Allow for a larger hub than any seen, which an induced sample misses without a trace."""
+    if seen.design is not Induced or unit == "node":
         return total
-    rate = inverse(unit_weight(seen, "node"))
-    times = max_degree * rate / jnp.maximum(seen.degrees.max(0), 1)
-    # Such a hub is missing for sure, but only its expected share is missing from the total.
-    return total._replace(largest=total.largest * jnp.maximum(root(rate) * times**power, 1))
+    (ends, squares), busiest = two_powers(seen.degrees), jnp.maximum(seen.degrees.max(0), 1)
+    # The further the busiest node stands above a typical end of an edge, the heavier the tail.
+    times = 1 + _ROOM[unit] * jnp.maximum(1 - 3 * squares * inverse(ends) / busiest, 0) * (ends > 0)
+    if max_degree is not None:
+        rate, power = inverse(unit_weight(seen, "node")), 2 if unit == "path" else 1
+        # Such a hub is missing for sure, but only its expected share is missing from the total.
+        times = jnp.maximum(times, root(rate) * (max_degree * rate / busiest) ** power)
+    return total._replace(largest=total.largest * times)
 
 
 def _of_items(seen: Seen, fields: Fields) -> Fields:
@@ -153,7 +160,7 @@ def triangles(seen: Seen, level: Level, max_degree: Any) -> Fields:
 
 def transitivity(seen: Seen, level: Level, max_degree: Any) -> Fields:
     """Three times the triangles per path of two edges."""
-    paths = _with_hub(seen, two_path_total(seen), max_degree, 2)
+    paths = _with_hub(seen, two_path_total(seen), max_degree, "path")
     value, se, low, high, status, _ = of_ratio(
         seen, _counted(seen, "triangle", max_degree), paths, level
     ).times(3)
