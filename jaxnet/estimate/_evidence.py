@@ -87,7 +87,8 @@ class Evidence(NamedTuple):
                 shared["degrees"] = Batch._fresh(batch._parent).degrees
 
         def work(block: Block, _: Any) -> Any:
-            return compute(block, shared | block.records[0])
+            # A worker that waits keeps few blocks in flight, and their arrays in cache.
+            return jax.block_until_ready(compute(block, shared | block.records[0]))
 
         def join(*parts: Array) -> Array:
             rows = len(parts[0]) if parts[0].ndim > 1 else None
