@@ -160,7 +160,7 @@ def _from_file(source: Any, parsed: Parsed, found: dict[str, int], required: Seq
         raise ValueError(f"{in_file(source, parsed.first_line)} is neither a title nor the header.")
     if not len(table.codes):
         raise ValueError(f"{Path(source).name}: The file has a header but no rows. Is it cut off?")
-    if simplified(table.words[table.codes[-1, 0]]) in ("total", "totals", "sum"):
+    if simplified(str(table.words[table.codes[-1, 0]])) in ("total", "totals", "sum"):
         raise ValueError(f"{Path(source).name}: The last row holds totals. Leave it out.")
     rest = [i for i, name in enumerate(names) if name and i not in found.values()]
     return Rows(
