@@ -36,6 +36,8 @@ for name, values in result.values.items():
     ax.errorbar(densities, middle, [middle - low, high - middle], marker="o", label=name)
 ax.axhline(1, color="0.3", linestyle="--", linewidth=1)
 ax.set(xscale="log", xlabel="targets per node", ylabel="count / true number of nodes", ylim=0)
+ax.set_xticks(densities, [f"{x:.2f}" for x in densities])
+ax.minorticks_off()
 ax.legend(title="median and central half", frameon=False)
 figure.savefig("traceroute_size.png", dpi=120)
 print("Saved traceroute_size.png")
