@@ -133,3 +133,15 @@ def test_every_design_and_a_chain(run):
 def test_paths_communities_and_rankings(run):
     assert "louvain" in run("study -p 0.5 -s mean_path_length,louvain -r 20")[1]
     assert "top_overlap" in run("study -p 0.5 --rank degrees --top 3 -r 20")[1]
+
+
+def test_settings_of_a_chain_do_not_collide_with_the_rates(run):
+    status, out, _ = run("study -d induced+snowball --set size=5 --rates 0.5 -s n_nodes -r 9")
+    assert status == 0
+    assert "Induced(p=0.5) then Snowball(seeds=1, size=5)" in out
+    status, _, err = run("study -d edge-noise --set missing=0.3 --rates 0.5")
+    assert status == 2
+    assert "--set missing is at odds with --rates" in err
+    status, _, err = run("study -d induced+traceroute --rates 0.5")
+    assert status == 2
+    assert "Traceroute needs --set targets=" in err

@@ -49,7 +49,9 @@ def test_triangles_of_false_edges(batch):
 def test_exponents(batch):
     few = jn.stats.degree_exponent(batch[:2], cutoff=3)
     for i, _, g in replicates_in_igraph(batch[:2]):
-        assert float(few[i]) == pytest.approx(ig.power_law_fit(g.degree(), 3, p_precision=0.5).alpha, 1e-4)
+        assert float(few[i]) == pytest.approx(
+            ig.power_law_fit(g.degree(), 3, p_precision=0.5).alpha, 1e-4
+        )
 
 
 def test_paths(batch):

@@ -46,16 +46,31 @@ def build_designs(
             own = {key: value for key, value in given.items() if key in accepted}
             used.update(own)
             arguments.append(_DEFAULTS.get(kind, {}) | own)
-        for swept in _sweep(stages[0], rates, sizes, arguments[0], graph):
-            first, *rest = arguments
+        first, *rest = arguments
+        # What --rates and --sizes set in the first stage, --set can only mean for a later one.
+        for key in first.keys() & set(stages[0][1:]) if rates or sizes else ():
+            if not any(key in later for later in rest):
+                raise click.UsageError(
+                    f"For {name}, --set {key} is at odds with --rates or --sizes."
+                )
+            del first[key]
+        for swept in _sweep(stages[0], rates, sizes, first, graph):
             built = (
-                getattr(jn.designs, kind)(**x)
+                _built(kind, x)
                 for (kind, _, _), x in zip(stages, [first | swept, *rest], strict=True)
             )
             designs.append(jn.designs.Chain(*built) if rest else next(built))
     for key in given.keys() - used:
         raise click.UsageError(f"--set {key} is not an argument of {' or '.join(names)}.")
     return designs
+
+
+def _built(kind: str, arguments: dict[str, Any]) -> "Design":
+    design = getattr(jn.designs, kind)
+    for key, parameter in inspect.signature(design).parameters.items():
+        if parameter.default is parameter.empty and key not in arguments:
+            raise click.UsageError(f"{kind} needs --set {key}=VALUE.")
+    return design(**arguments)
 
 
 def look_up(name: str) -> tuple[str, str, str | None]:

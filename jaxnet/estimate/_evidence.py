@@ -20,7 +20,7 @@ from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.edge_sums import Ends
-from jaxnet._kernels.shapes import WORD
+from jaxnet._kernels.slices import lane_slice, width_for
 from jaxnet._kernels.triangle_list import TriangleList
 from jaxnet._kernels.weighted_sums import over_neighbours, present
 from jaxnet.core.arguments import type_name
@@ -270,20 +270,21 @@ class Seen:
 
 @partial(jax.jit, static_argnames=("formula", "at_once"))
 def apply(formula: Callable[..., Any], at_once: bool, seen: Seen, *given: Any) -> Any:
-    """`formula(seen, *given)`. Unless `at_once`, a word of lanes at a time, which fits in cache."""
-    if at_once or seen.lanes <= WORD:
+    """`formula(seen, *given)`. Unless `at_once`, on as many lanes at a time as fit."""
+    width = width_for(seen.lanes, 64 * seen.ends.node_slots + 16 * len(seen.ends.u))
+    if at_once or seen.lanes == width:
         return formula(seen, *given)
 
-    def one(word: Array) -> Any:
+    def one(number: Array) -> Any:
         def cut(x: Any) -> Any:
             if isinstance(x, Bits):
-                return Bits(lax.dynamic_slice_in_dim(x.words, word, 1, 1), WORD)
+                return lane_slice(x, number, width, seen.lanes)
             per_lane = jnp.shape(x)[-1:] == (seen.lanes,)
-            return lax.dynamic_slice_in_dim(x, word * WORD, WORD, x.ndim - 1) if per_lane else x
+            return lax.dynamic_slice_in_dim(x, number * width, width, x.ndim - 1) if per_lane else x
 
         own = replace(seen, ends=None, listed=None), given
         part, values = jax.tree.map(cut, own, is_leaf=lambda x: isinstance(x, Bits))
         return formula(replace(part, ends=seen.ends, listed=seen.listed), *values)
 
-    words = lax.map(one, jnp.arange(seen.lanes // WORD))
-    return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), words)
+    parts = lax.map(one, jnp.arange(seen.lanes // width))
+    return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), parts)

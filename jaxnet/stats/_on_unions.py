@@ -133,7 +133,7 @@ def _plan(
     return _Plan(
         joined,
         Extent(*extent),
-        by_label(np.append(place, nowhere)[stands_at], nowhere),
+        by_label(np.concatenate([place, [nowhere]])[stands_at], nowhere),
         {name: by_label(x, 0.0) for name, x in offsets.items()},
     )
 
