@@ -14,12 +14,9 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import (
-    added_triangles,
     bits,
     components,
     edge_sums,
-    false_edges,
-    shapes,
     sparse_samples,
     triangle_count,
     triangle_list,
@@ -77,42 +74,6 @@ class Block:
     def keep_edges(self, edges: Bits) -> Self:
         """A subset of the present edges, with all nodes."""
         return replace(self, edges=edges)
-
-    def with_edges(self, u: Array, v: Array) -> "Block":
-        """Each lane with edges of its own added, (edges, lanes); a row with u == v is none."""
-        count = self.n_candidates
-        edges, kept = self._with_rows(u, v)
-        ends = false_edges.append(self.ends, u, v, count, len(edges.words))
-        bound = max(self.parent.n_nodes - 1, 0)
-        return EdgeLists(self.parent, self.nodes, edges, ends, count + len(u), bound, **kept)
-
-    def _with_rows(self, u: Array, v: Array) -> tuple[Bits, dict[str, Any]]:
-        """The edges with these added after the candidates, and the fields that carry over."""
-        count = self.n_candidates
-        slots = shapes.edge_slots(count + len(u))
-        words = false_edges.appended(self.edges.words, bits.nonzero(u != v).words, count, slots)
-        values = {
-            name: jnp.pad(x[:count], ((0, slots - count), (0, 0)), constant_values=np.nan)
-            for name, x in self.edge_values.items()
-        }
-        return Bits(words, self.lanes), {"edge_values": values, "records": self.records}
-
-    def on_more_nodes(self, parent: Skeleton) -> "Block":
-        """The same replicates in a parent that has further nodes, which they lack."""
-        nodes = replace(self.nodes, words=shapes.padded(self.nodes.words, parent.node_slots))
-        if self.is_subgraph:
-            return replace(self, parent=parent, nodes=nodes)
-        ends = replace(self.ends, node_slots=parent.node_slots)
-        return EdgeLists(
-            parent,
-            nodes,
-            self.edges,
-            ends,
-            self.n_candidates,
-            self.degree_bound,
-            edge_values=self.edge_values,
-            records=self.records,
-        )
 
     def without_isolated_nodes(self, keep: Bits | None = None) -> Self:
         """Only the nodes that have an edge, and those to `keep`."""
@@ -184,7 +145,7 @@ class Block:
     @kept
     def triangles(self) -> Array:
         """The number of triangles."""
-        return _third_of_sum(self.node_triangles)
+        return third_of_sum(self.node_triangles)
 
     @kept
     def largest_component(self) -> Array:
@@ -210,13 +171,6 @@ class Masks(Block):
     @property
     def degree_bound(self) -> int:
         return self.parent.max_degree
-
-    def with_edges(self, u: Array, v: Array) -> Block:
-        # The parent's tables pay only on a graph of some size that the additions do not swamp.
-        if self.parent.node_slots <= 256 or len(u) > self.parent.edge_slots or len(u) % 64:
-            return super().with_edges(u, v)
-        edges, kept = self._with_rows(u, v)
-        return Augmented(self.parent, self.nodes, edges, u, v, **kept)
 
     @kept
     def _sparse_capacity(self) -> int | None:
@@ -267,76 +221,6 @@ class Masks(Block):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Augmented(Block):
-    """Subgraphs of the parent, each with some edges of its own, which follow the parent's."""
-
-    shares_edges = False
-
-    added_u: Array
-    added_v: Array
-
-    @kept
-    def ends(self) -> Ends:  # pyright: ignore[reportIncompatibleMethodOverride]
-        parent, slots = self.parent, len(self.edges.words)
-        return false_edges.append(parent.ends, self.added_u, self.added_v, parent.n_edges, slots)
-
-    @property
-    def n_candidates(self) -> int:
-        return self.parent.n_edges + len(self.added_u)
-
-    @kept
-    def _parts(self) -> tuple[Masks, Ends, Bits]:
-        """The subgraphs, and the added edges."""
-        parent, room = self.parent, len(self.added_u)
-        kept, added = false_edges.split(self.edges, parent.n_edges, parent.edge_slots, room)
-        ends = false_edges.own_ends(self.added_u, self.added_v, np.int32(room), parent.node_slots)
-        return Masks(parent, self.nodes, kept), ends, added
-
-    def keep_nodes(self, nodes: Bits) -> Self:
-        base, ends, added = self._parts
-        parts = base.keep_nodes(nodes).edges.words, edge_sums.induce(ends, added, nodes).words
-        words = false_edges.appended(*parts, self.parent.n_edges, len(self.edges.words))
-        return replace(self, nodes=nodes, edges=Bits(words, self.lanes))
-
-    @kept
-    def n_edges(self) -> Array:
-        return bits.count(self.edges)
-
-    @kept
-    def degrees(self) -> Array:
-        base, ends, added = self._parts
-        return base.degrees + edge_sums.degrees(ends, added)
-
-    @kept
-    def degree_products(self) -> Array:
-        base, ends, added = self._parts
-        in_parent = edge_sums.degree_products(*base._live, self.degrees)
-        return in_parent + edge_sums.degree_products(ends, added, self.degrees)
-
-    @kept
-    def _added_triangles(self) -> Array:
-        base, ends, added = self._parts
-        return added_triangles.per_node(self.parent.sorted_lists, base.edges, ends, added)
-
-    @kept
-    def node_triangles(self) -> Array:
-        return self._parts[0].node_triangles + self._added_triangles
-
-    @kept
-    def triangles(self) -> Array:
-        return self._parts[0].triangles + _third_of_sum(self._added_triangles)
-
-    @kept
-    def largest_component(self) -> Array:
-        base, ends, added = self._parts
-        table = self.parent.neighbours
-        return components.largest_with_added(
-            base.ends, table, base.edges, ends, added, self.degrees
-        )
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
 class EdgeLists(Block):
     """Each lane has its own edges, padded to one capacity. The parent gives only the nodes."""
 
@@ -380,7 +264,8 @@ class Dense(Block):
 
 
 @jax.jit
-def _third_of_sum(node_triangles: Array) -> Array:
+def third_of_sum(node_triangles: Array) -> Array:
+    """The number of triangles, from those through each node."""
     return node_triangles.sum(0) // 3
 
 

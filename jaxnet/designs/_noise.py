@@ -12,6 +12,7 @@ from jax import Array, lax
 from jaxnet._kernels import bits, false_edges
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
+from jaxnet.core.added_edges import with_edges
 from jaxnet.core.arguments import one_probability, optional_count, unknown_name
 from jaxnet.core.batch import Batch
 from jaxnet.core.design import Design
@@ -82,7 +83,7 @@ class Noise(Design):
         u, v, full = false_edges.draw(
             source, truth.edges, candidates, weights, arrivals, groups, room
         )
-        return seen.with_edges(u, v), {"exhausted": full}
+        return with_edges(seen, u, v), {"exhausted": full}
 
 
 def is_zero(rate: Any) -> bool:

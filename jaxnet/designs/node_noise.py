@@ -10,6 +10,7 @@ from jax import Array
 from jaxnet._kernels import bits, draws
 from jaxnet._kernels.device import is_traced
 from jaxnet._kernels.draws import Source
+from jaxnet.core.added_edges import on_more_nodes
 from jaxnet.core.arguments import non_negative
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
@@ -94,7 +95,7 @@ class NodeNoise(Noise):
             noisy, record = self._add(source.fork(0), block, block, weights, arrivals(block), room)
             return noisy.keep_nodes(draws.keep_at_rate(source, block.nodes, kept) | false), record
 
-        blocks = tuple(block.on_more_nodes(parent._skeleton) for block in batch._blocks)
+        blocks = tuple(on_more_nodes(block, parent._skeleton) for block in batch._blocks)
         return self._run(words, replace(batch, _parent=parent, _blocks=blocks), draw)
 
 

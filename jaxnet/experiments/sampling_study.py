@@ -15,8 +15,8 @@ from jaxnet.core.graph import Graph
 from jaxnet.experiments.estimators import is_built_in, with_estimators
 from jaxnet.experiments.result import StudyResult
 from jaxnet.experiments.sweep import WHOLE, Part, Sweep
-from jaxnet.stats import degree_counts, measures, modularity
-from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
+from jaxnet.stats import measures
+from jaxnet.stats.lookup import QUICK, Statistic
 from jaxnet.stats.measures import Statistics
 
 
@@ -68,12 +68,7 @@ def study(
         Sweep(key, graph, designs, replicates),
         measures.named(key, with_estimators(statistics)),
     )
-    for name, function in named.items():
-        if function in [*PER_NODE.values(), degree_counts, modularity]:
-            raise ValueError(
-                f"A study needs one number per replicate, which {name} alone does not give. Wrap "
-                f"it in a function, use rank_stability, or choose from: {', '.join(QUICK | SLOW)}."
-            )
+    measures.refuse_per_node(named, "study", "use rank_stability, ")
     # The library's own functions need no main thread, and work on a block at a time.
     quick = {name: f for name, f in named.items() if f in QUICK.values()}
     quick |= {name: partial(_measure, name, f) for name, f in named.items() if is_built_in(f)}
@@ -103,12 +98,7 @@ def _measure(name: str, statistic: Statistic, batch: Batch) -> np.ndarray:
     """One number per replicate; for an estimator, a row of it and its limits."""
     with statuses_unannounced():  # The table counts them.
         result = statistic(replace(batch, design=batch.design or Census()))
-    values = np.asarray(result.value if isinstance(result, Estimate) else result, dtype=float)
-    if values.shape != (len(batch),):
-        raise ValueError(
-            f"The statistic {name!r} must give one number per replicate, shape ({len(batch)},), "
-            f"but gave shape {values.shape}."
-        )
     if not isinstance(result, Estimate):
-        return values
+        return measures.one_each(name, result, batch)
+    values = measures.one_each(name, result.value, batch)
     return np.column_stack([np.where(np.isinf(values), np.nan, values), result.low, result.high])

@@ -19,14 +19,7 @@ Values = dict[str, np.ndarray]
 def measure(statistics: Mapping[str, Statistic], batch: Batch) -> Values:
     """One float per statistic and replicate."""
     pending = {name: statistic(batch) for name, statistic in statistics.items()}
-    values = {name: np.asarray(x, dtype=float) for name, x in pending.items()}
-    for name, x in values.items():
-        if x.shape != (len(batch),):
-            raise ValueError(
-                f"A test needs one number per replicate, shape ({len(batch)},), but the statistic "
-                f"{name!r} gave shape {x.shape}. Wrap it in a function that does."
-            )
-    return values
+    return {name: measures.one_each(name, x, batch) for name, x in pending.items()}
 
 
 def may_use_weights(statistic: Statistic) -> bool:

@@ -17,8 +17,8 @@ from jaxnet.models import _nulls
 from jaxnet.models._measuring import Tally, may_use_weights, measure
 from jaxnet.models._tails import ALTERNATIVES, differ
 from jaxnet.models.null_result import NOT_MIXED, NOTHING_TO_SWAP, NullTest
-from jaxnet.stats import degree_counts, measures, modularity
-from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic
+from jaxnet.stats import measures
+from jaxnet.stats.lookup import Statistic
 from jaxnet.stats.measures import Statistics
 
 _NULLS = ("degrees", "edges", "expected_degrees", "attributes")
@@ -75,12 +75,7 @@ def null_test(
     require_graph(graph)
     draws, named = whole_number(draws, "draws", 1), measures.named(key, statistics)
     _check_choices(null, alternative, sweeps, within)
-    for name, statistic in named.items():
-        if statistic in [*PER_NODE.values(), degree_counts, modularity]:
-            raise ValueError(
-                f"A test needs one number per replicate, which {name} alone does not give. Wrap "
-                f"it in a function, or choose from: {', '.join(QUICK | SLOW)}."
-            )
+    measures.refuse_per_node(named, "test")
     check_bytes(8 * draws * len(named), draws)
     observed = {name: float(x[0]) for name, x in measure(named, Batch._of(graph)).items()}
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
-from jaxnet.stats.community import louvain
+from jaxnet.stats.community import louvain, modularity
+from jaxnet.stats.degree import degree_counts
 from jaxnet.stats.from_host import from_networkx
-from jaxnet.stats.lookup import PER_NODE, SLOW, Statistic, by_name
+from jaxnet.stats.lookup import PER_NODE, QUICK, SLOW, Statistic, by_name
 
 Statistics = str | Statistic | Iterable[str | Statistic] | Mapping[str, str | Statistic]
 
@@ -37,6 +40,27 @@ def named(key: Any, statistics: Statistics) -> dict[str, Statistic]:
     if not functions:
         raise ValueError("statistics is empty: name at least one.")
     return functions
+
+
+def refuse_per_node(functions: Mapping[str, Statistic], user: str, other_way: str = "") -> None:
+    """Refuse the built-in statistics that do not give one number per replicate."""
+    for name, function in functions.items():
+        if function in [*PER_NODE.values(), degree_counts, modularity]:
+            raise ValueError(
+                f"A {user} needs one number per replicate, which {name} alone does not give. Wrap "
+                f"it in a function, {other_way}or choose from: {', '.join(QUICK | SLOW)}."
+            )
+
+
+def one_each(name: str, result: Any, batch: Batch) -> np.ndarray:
+    """A statistic's result as one float per replicate."""
+    values = np.asarray(result, dtype=float)
+    if values.shape != (len(batch),):
+        raise ValueError(
+            f"The statistic {name!r} must give one number per replicate, shape ({len(batch)},), "
+            f"but gave shape {values.shape}."
+        )
+    return values
 
 
 class _Modularity:
