@@ -291,10 +291,9 @@ def interfaces():
 
 CASES = {
     **{f"designs, {name}": partial(race_designs, name) for name in NETWORKS},
-    **{f"statistics, {name}, p = 0.8": partial(race_statistics, name, 0.8) for name in NETWORKS},
     **{
-        f"statistics, {name}, p = 0.8 (not tuned on)": partial(race_statistics, name, 0.8)
-        for name in ("football", "facebook")
+        f"statistics, {name}, p = 0.8": partial(race_statistics, name, 0.8)
+        for name in (*NETWORKS, "football", "facebook")
     },
     "interfaces, power grid": interfaces,
 }
