@@ -14,6 +14,7 @@ from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.shapes import WORD
+from jaxnet._kernels.sorted_lists import SortedLists
 from jaxnet._kernels.tiles import add_at, fold_tiles, take, tile_rows
 
 
@@ -109,19 +110,8 @@ def _by_wedges(tail: Array, head: Array, core: int, n_nodes: int) -> Array:
     """Triangles whose corner of lowest degree is outside the core; edges are sorted."""
     out_degree = jnp.zeros(n_nodes + 1, np.int32).at[tail].add(1).at[n_nodes].set(0)
     stops = jnp.cumsum(out_degree, dtype=np.int32)
-    starts, last = stops - out_degree, len(tail) - 1
-    halvings = WORD - lax.clz(out_degree.max())
-
-    def joined(a: Array, b: Array) -> Array:
-        stop = take(stops, a)
-
-        def halve(step: Array, low: Array) -> Array:
-            probe = low + (1 << (halvings - 1 - step))
-            before = (probe <= stop) & (take(head, jnp.minimum(probe - 1, last)) < b)
-            return jnp.where(before, probe, low)
-
-        low = lax.fori_loop(np.int32(0), halvings, halve, take(starts, a))
-        return (low < stop) & (take(head, jnp.minimum(low, last)) == b)
+    starts = stops - out_degree
+    lists = SortedLists(starts, head, None, WORD - lax.clz(out_degree.max()))
 
     def tile(totals: Array, position: Array, a: Array, b: Array) -> Array:
         earlier = jnp.where((a >= core) & (a < n_nodes), position - take(starts, a), 0)
@@ -129,7 +119,7 @@ def _by_wedges(tail: Array, head: Array, core: int, n_nodes: int) -> Array:
 
         def pair_with(back: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
             c = take(head, jnp.maximum(position - back, 0))
-            closed = ((back <= earlier) & joined(b, c)).astype(np.int64)
+            closed = ((back <= earlier) & lists.find(b, c)[0]).astype(np.int64)
             return add_at(state[0], c, closed), state[1] + closed
 
         none = jnp.zeros(len(a), np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxnet._kernels.device import is_traced
 from jaxnet.core import tickets
+from jaxnet.core.arguments import type_name
 from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert import edge_lists, matrices, networkx_graphs
 from jaxnet.core.convert.edge_lists import Nodes
@@ -280,6 +281,12 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')})"
+
+
+def require_graph(graph: Any) -> None:
+    """Refuse anything but a `Graph`."""
+    if not isinstance(graph, Graph):
+        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
 
 
 def _on_host(attrs: dict[str, Any]) -> dict[str, Any]:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxnet.core.arguments import non_negative, one_probability
-from jaxnet.core.graph import Graph
+from jaxnet.core.graph import Graph, require_graph
 from jaxnet.designs import Incident, Induced, Snowball
 from jaxnet.experiments.sampling_study import study
-from jaxnet.experiments.sweep import require_graph
 from jaxnet.stats.measures import Statistics
 
 if TYPE_CHECKING:

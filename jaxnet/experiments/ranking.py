@@ -9,9 +9,9 @@ import numpy as np
 from jaxnet.core.arguments import one_probability, whole_number
 from jaxnet.core.batch import check_bytes
 from jaxnet.core.design import Design
-from jaxnet.core.graph import Graph
+from jaxnet.core.graph import Graph, require_graph
 from jaxnet.experiments.result import StudyResult
-from jaxnet.experiments.sweep import WHOLE, Part, Sweep, require_graph
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep
 from jaxnet.stats import measures
 from jaxnet.stats.lookup import PER_NODE, Statistic
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxnet._kernels.runner import run_in_order
 from jaxnet._kernels.shapes import WORD
-from jaxnet.core.arguments import key_words, type_name, whole_number
+from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.batch import Batch, lanes_for
 from jaxnet.core.design import Design
 from jaxnet.core.graph import Graph
@@ -19,12 +19,6 @@ from jaxnet.stats.lookup import Statistic
 
 #: Stands for the truth among the numbers of the designs.
 WHOLE = -1
-
-
-def require_graph(graph: Any) -> None:
-    """Refuse anything but a `Graph` as the truth of an experiment."""
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
 
 
 class Part(NamedTuple):

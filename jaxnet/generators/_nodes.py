@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaxnet._kernels.device import is_traced
-from jaxnet.core.arguments import type_name, unknown_name, whole_number
+from jaxnet.core.arguments import unknown_name, whole_number
 from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert.edge_lists import node_labels
-from jaxnet.core.graph import Graph
+from jaxnet.core.graph import Graph, require_graph
 from jaxnet.core.graph_data import BLOCK, SIDE, check_size
 from jaxnet.core.stacking import nodes_only
 
@@ -32,10 +32,9 @@ def require_concrete(value: Any, argument: str) -> None:
         )
 
 
-def require_graph(graph: Any) -> None:
+def require_concrete_graph(graph: Any) -> None:
     """Refuse anything but a graph on the host."""
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a jaxnet Graph, not {type_name(graph)}.")
+    require_graph(graph)
     require_concrete(graph, "graph")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
 from jaxnet.generators._fitted_weights import fitted_weights
-from jaxnet.generators._nodes import Nodes, amounts, nodes_of, require_graph, without_edges
+from jaxnet.generators._nodes import Nodes, amounts, nodes_of, require_concrete_graph, without_edges
 from jaxnet.generators._pairs import Pairs, independent_edges
 from jaxnet.generators._sampler import Sampler
 
@@ -51,7 +51,7 @@ def chung_lu(
 def sampler(degrees: Any, nodes: Nodes | None = None, fit: bool = True) -> Sampler:
     """The tables behind `chung_lu`."""
     if isinstance(degrees, Graph):
-        require_graph(degrees)
+        require_concrete_graph(degrees)
         degrees, nodes = degrees._data.degrees(), degrees if nodes is None else nodes
     parent = without_edges(nodes_of(degrees, nodes, "degrees"))
     degrees, pairs = amounts(degrees, parent, "degrees"), Pairs.possible_in(parent)

@@ -12,7 +12,13 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import GraphData
 from jaxnet.generators._graphical import realise
 from jaxnet.generators._mixing import chain_length
-from jaxnet.generators._nodes import Nodes, all_pairs_possible, amounts, nodes_of, require_graph
+from jaxnet.generators._nodes import (
+    Nodes,
+    all_pairs_possible,
+    amounts,
+    nodes_of,
+    require_concrete_graph,
+)
 from jaxnet.generators._pairs import check_edges
 from jaxnet.generators._swap_chain import SwapChain
 
@@ -42,7 +48,7 @@ def rewire(
     >>> bool((jn.stats.degrees(batch) == jn.stats.degrees(g)[None]).all())
     True
     """
-    require_graph(graph)
+    require_concrete_graph(graph)
     chain = SwapChain.of(graph)
     if sweeps is None:
         sweeps = _mixed_length(chain, replicates)

@@ -16,7 +16,7 @@ from jaxnet._kernels.tiles import stored, take
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import category_codes
-from jaxnet.generators._nodes import per_node, require_graph
+from jaxnet.generators._nodes import per_node, require_concrete_graph
 from jaxnet.generators._pairs import Pairs
 from jaxnet.generators._sampler import Sampler
 
@@ -46,7 +46,7 @@ def permute_nodes(
 
 def sampler(graph: Graph, within: Any = None) -> Sampler:
     """The tables behind `permute_nodes`."""
-    require_graph(graph)
+    require_concrete_graph(graph)
     skeleton, group = graph._skeleton, Pairs.possible_in(graph).group.astype(np.int64)
     if within is not None:
         strata = category_codes(per_node(within, graph, "within"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxnet._drawing import axes_for, draw_histogram
 from jaxnet.core.arguments import unknown_name
+from jaxnet.core.estimate import readable
 from jaxnet.core.notices import counted
 from jaxnet.models._tails import Tail, tail
 
@@ -170,9 +171,7 @@ class NullTest:
             f"{'Interrupted test' if self.interrupted else 'Test'} against null={self.null!r}, "
             f"alternative={self.alternative!r}: {counted(self.draws, 'draw')}{chain}"
         )
-        text = table.to_string(
-            index=False, float_format=lambda x: f"{x:.0f}" if abs(x) >= 1000 else f"{x:.4g}"
-        )
+        text = table.to_string(index=False, float_format=readable)
         return "\n".join([heading, text, *self._messages])
 
 

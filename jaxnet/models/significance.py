@@ -11,7 +11,7 @@ from jaxnet.core.notices import notify
 from jaxnet.core.progress import progress_bar
 from jaxnet.generators import expected_degrees, fixed_edges, permuted_nodes
 from jaxnet.generators._mixing import chain_length
-from jaxnet.generators._nodes import require_graph
+from jaxnet.generators._nodes import require_concrete_graph
 from jaxnet.generators._swap_chain import SwapChain
 from jaxnet.models import _nulls
 from jaxnet.models._measuring import Tally, may_use_weights, measure
@@ -72,7 +72,7 @@ def null_test(
     """
     if is_traced(key_words(key)):
         raise ValueError("null_test runs on the host. Inside jit, use jaxnet.generators.")
-    require_graph(graph)
+    require_concrete_graph(graph)
     draws, named = whole_number(draws, "draws", 1), measures.named(key, statistics)
     _check_choices(null, alternative, sweeps, within)
     measures.refuse_per_node(named, "test")
