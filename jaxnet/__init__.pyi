@@ -2,8 +2,10 @@ from . import designs as designs
 from . import estimate as estimate
 from . import generators as generators
 from . import models as models
+from . import percolation as percolation
 from . import size as size
 from . import stats as stats
+from . import uncertain as uncertain
 from .core.batch import Batch as Batch
 from .core.estimate import Estimate as Estimate
 from .core.estimate import Status as Status

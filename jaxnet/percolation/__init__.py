@@ -1,0 +1,1 @@
+"""How much of a network can be missing before it seems to fall apart?"""
