@@ -1,17 +1,17 @@
 """What edge noise and node noise share."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxnet._kernels import bits, false_edges
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.draws import Source
+from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.added_edges import with_edges
 from jaxnet.core.arguments import one_probability, optional_count, unknown_name
 from jaxnet.core.batch import Batch
@@ -95,12 +95,6 @@ def is_zero(rate: Any) -> bool:
 def _kept_by_weight(missing: Array, weight: Array, count: Array) -> Array:
     """Chances of loss in proportion to weight, as far as 1 allows, that average `missing`."""
     weight = weight.astype(float)
-    lost = partial(jnp.minimum, 1.0)
-
-    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (bounds[0] + bounds[1]) / 2
-        too_few = lost(middle * weight).sum() < missing * count
-        return jnp.where(too_few, middle, bounds[0]), jnp.where(too_few, bounds[1], middle)
-
     # Weights are whole numbers, so at a scale of 1 every unit that has one is lost.
-    return 1 - lost(lax.fori_loop(0, 80, halve, (jnp.float64(0), jnp.float64(1)))[1] * weight)
+    scale = bracketed_root(lambda x: jnp.minimum(x * weight, 1).sum() - missing * count, 0, 1, 0)
+    return 1 - jnp.minimum(scale * weight, 1)

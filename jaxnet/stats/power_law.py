@@ -15,6 +15,7 @@ from jax import Array, lax
 
 from jaxnet._kernels import device
 from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.arguments import non_negative, optional_count
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
@@ -99,20 +100,19 @@ def zeta(exponent: Array, start: Array) -> Array:
 def _solve(starts: Array, mean_log: Array) -> Array:
     """The exponent at which the law's mean logarithm, which falls as it grows, is the data's."""
 
-    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (bounds[0] + bounds[1]) / 2
+    def shortfall(exponent: Array) -> Array:
         value, slope = jax.jvp(
-            lambda a: zeta(a[:, None], starts[:, None])[:, 0], (middle,), (jnp.ones_like(middle),)
+            lambda a: zeta(a[:, None], starts[:, None])[:, 0],
+            (exponent,),
+            (jnp.ones_like(exponent),),
         )
-        steeper = -slope / value > mean_log
-        return jnp.where(steeper, middle, bounds[0]), jnp.where(steeper, bounds[1], middle)
+        return mean_log + slope / value
 
-    low, high = lax.fori_loop(
-        0, 40, halve, (jnp.ones_like(starts), jnp.full_like(starts, _STEEPEST))
-    )
-    return jnp.where(
-        (high < _STEEPEST) & (mean_log > jnp.log(starts) + 1e-12), (low + high) / 2, np.nan
-    )
+    # The search starts at the continuous law's answer, and skips tails of a single degree.
+    spread = mean_log > jnp.log(starts) + 1e-12
+    near = 1 + 1 / (mean_log - jnp.log(starts - 0.5))
+    exponent = bracketed_root(shortfall, jnp.where(spread, 1, _STEEPEST), _STEEPEST, near)
+    return jnp.where(spread & (exponent < _STEEPEST), exponent, np.nan)
 
 
 def _nearest(exponent: Array, distance: Array, allowed: Array) -> Array:
