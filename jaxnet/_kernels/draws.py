@@ -18,7 +18,7 @@ from jaxnet._kernels.bits import FULL, Bits, count, pack
 from jaxnet._kernels.edge_sums import Ends, tally, words_at
 from jaxnet._kernels.philox import philox
 from jaxnet._kernels.shapes import WORD
-from jaxnet._kernels.tiles import stored
+from jaxnet._kernels.tiles import stored, take
 
 _DIGITS = 8
 
@@ -100,31 +100,60 @@ def _own_lanes(words: Array, source: Source, like: Bits) -> Array:
     return words.reshape(like.words.shape)
 
 
-@jax.jit
-def keep_at_rate(source: Source, present: Bits, p: ArrayLike) -> Bits:
-    """Keep each present item with probability `p`, one rate or one per item, exact to 2**-40.
+def _thresholds(p: ArrayLike) -> tuple[Array, Array]:
+    """A probability's whole part with its first 8 binary digits, and the next 32 digits."""
+    scaled = jnp.round(jnp.clip(jnp.asarray(p, float), 0, 1) * 2.0 ** (_DIGITS + WORD))
+    return (scaled.astype(np.uint64) >> WORD).astype(np.uint32), scaled.astype(np.uint64).astype(
+        np.uint32
+    )
 
-    Each lane's uniform number is compared with p one binary digit at a time, a word serving 32
-    lanes. After 8 digits one lane in 256 is still tied, and gets a whole word. (A fifth tie in one
-    word, a 2e-7 chance, shares the fourth's; each replicate keeps its exact law.)
+
+def _keep_below(
+    source: Source, present: Bits, head: Callable[[int], Array], tail: Callable[[Array], Array]
+) -> Bits:
+    """Keep the items whose uniform number is below a threshold, exact to 2**-40.
+
+    Each lane's number is compared one binary digit at a time, a word serving 32 lanes: `head(k)`
+    has the lanes' bit k of the head. After 8 digits one lane in 256 is still tied, and gets a whole
+    word to compare with `tail(its bit)`. (A fifth tie in one word, a 2e-7 chance, shares the
+    fourth's comparison.)
     """
     shape = present.words.shape
-    scaled = jnp.round(jnp.clip(jnp.asarray(p, float), 0, 1) * 2.0 ** (_DIGITS + WORD)).astype(
-        np.uint64
-    )
-    head, tail = (scaled >> WORD).astype(np.uint32), scaled.astype(np.uint32)
-    if head.ndim:
-        head, tail = jnp.repeat(head, shape[1]), jnp.repeat(tail, shape[1])
     words = [word for round_ in range(3) for word in _random_words(source, shape, round_)]
-
-    kept, tied = -(head >> _DIGITS), FULL
+    kept, tied = head(_DIGITS), FULL
     for place, word in enumerate(words[:_DIGITS]):
-        digit = -((head >> (_DIGITS - 1 - place)) & np.uint32(1))
+        digit = head(_DIGITS - 1 - place)
         kept, tied = kept | (tied & digit & ~word), tied & ~(digit ^ word)
     for word in words[_DIGITS:]:
-        settled = tied if word is words[-1] else tied & -jnp.asarray(tied)
-        kept, tied = kept | jnp.where(word < tail, settled, np.uint32(0)), tied ^ settled
+        lowest = tied & -jnp.asarray(tied)
+        settled = tied if word is words[-1] else lowest
+        kept, tied = kept | jnp.where(word < tail(lowest), settled, np.uint32(0)), tied ^ settled
     return Bits(present.words & _own_lanes(kept, source, present), present.lanes)
+
+
+@jax.jit
+def keep_at_rate(source: Source, present: Bits, p: ArrayLike) -> Bits:
+    """Keep each present item with probability `p`, one rate or one per item."""
+    head, tail = _thresholds(p)
+    if head.ndim:
+        head, tail = (jnp.repeat(x, present.words.shape[1]) for x in (head, tail))
+    return _keep_below(source, present, lambda k: -(head >> k & np.uint32(1)), lambda _: tail)
+
+
+def keep_at_lane_rates(source: Source, present: Bits, cell: Array, p: Array) -> Bits:
+    """Keep each present item at its cell's rate in each lane.
+
+    `p` is (cells, lanes) in whole words: a lone replicate comes with the rest of its word.
+    """
+    head, tail = _thresholds(p)
+    planes = stored([pack(head >> k & 1 == 1) for k in range(_DIGITS + 1)])
+    digits = stored([take(plane, cell).ravel() for plane in planes])
+    first = (cell[:, None] * p.shape[1] + WORD * np.arange(p.shape[1] // WORD)[None]).ravel()
+
+    def tail_of(bit: Array) -> Array:
+        return take(tail.ravel(), first + lax.population_count(bit - 1).astype(np.int32) % WORD)
+
+    return _keep_below(source, present, digits.__getitem__, tail_of)
 
 
 def _halve_until_exact(

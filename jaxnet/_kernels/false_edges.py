@@ -22,6 +22,8 @@ from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.sorted_lists import SortedLists
 from jaxnet._kernels.tiles import take, to_front
 
+#: The most false edges that one replicate may have room for.
+MAX_EDGES = 2**26
 _NO_PAIR = np.iinfo(np.int64).max
 
 
@@ -33,6 +35,13 @@ def intensity(probability: Array) -> Array:
 def capacity_for(arrivals: float) -> int:
     """Room that this many expected arrivals overflow less than once in 10**15 times."""
     return math.ceil(arrivals + 8 * math.sqrt(arrivals) + 24)
+
+
+def room_for(arrivals: float) -> int:
+    """`capacity_for`, rounded up to one of a few sizes."""
+    room = capacity_for(arrivals)
+    step = max(1 << room.bit_length() >> 4, 256 if room > 128 else 64)
+    return -(-room // step) * step
 
 
 @partial(jax.jit, static_argnames="capacity")

@@ -41,6 +41,19 @@ class GraphData:
         """Each node's number of edges."""
         return np.bincount(self.edges.ravel(), minlength=len(self.labels))
 
+    def find(self, pairs: np.ndarray) -> np.ndarray:
+        """The edge that each pair of indices is, in either order; -1 if it is none."""
+        own, wanted = (x.min(1).astype(np.int64) << 32 | x.max(1) for x in (self.edges, pairs))
+        order = np.append(np.argsort(own), -1)
+        edge = order[np.searchsorted(own[order[:-1]], wanted)]
+        return np.where(np.append(own, -1)[edge] == wanted, edge, -1)
+
+    def allows(self, pairs: np.ndarray) -> np.ndarray:
+        """Which pairs of indices are possible."""
+        (u, v), sides, blocks = pairs.T, self.sides(), self.blocks()
+        possible = u != v if sides is None else sides[u] != sides[v]
+        return possible if blocks is None else possible & (blocks[u] == blocks[v])
+
     def sides(self) -> np.ndarray | None:
         """Each node's side, if the `SIDE` attribute splits the nodes and every edge crosses."""
         values = self.node_attrs.get(SIDE)

@@ -18,8 +18,6 @@ from jaxnet.core.batch import Batch
 from jaxnet.core.design import Design
 from jaxnet.core.layouts import Block
 
-#: The most false edges that one replicate may have room for.
-MAX_FALSE_EDGES = 2**26
 _BY = ("uniform", "degree")
 
 
@@ -58,13 +56,11 @@ class Noise(Design):
                     f"With traced settings or graphs, {type(self).__name__} needs capacity=, "
                     "the most false edges that a replicate may draw."
                 )
-            room = false_edges.capacity_for(float(np.asarray(arrivals).max()))
-            step = max(1 << room.bit_length() >> 4, 256 if room > 128 else 64)
-            room = -(-room // step) * step
-        if room > MAX_FALSE_EDGES:
+            room = false_edges.room_for(float(np.asarray(arrivals).max()))
+        if room > false_edges.MAX_EDGES:
             raise ValueError(
                 f"spurious would draw about {room:,} false edges in each replicate, past the limit "
-                f"of {MAX_FALSE_EDGES:,}."
+                f"of {false_edges.MAX_EDGES:,}."
             )
         return room
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 MAX_DENSE_CELLS = 2**31
 
 
-def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphData:
-    """A graph from a square matrix; one that is not symmetric is a directed input."""
+def labelled_cells(matrix: Any, nodes: Nodes) -> tuple[Any, np.ndarray]:
+    """The cells of a square matrix that are not zero, as a COO array, and the labels."""
     if hasattr(matrix, "columns") and matrix.shape[0] == matrix.shape[1]:
         matrix, named = _aligned(matrix)
         nodes = named if nodes is None else nodes
@@ -28,8 +28,13 @@ def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphDa
             f"An adjacency matrix is square, but this one is {n_rows:,} by {n_columns:,}. "
             "For a two-sided table use Graph.from_biadjacency."
         )
-    labels = axis_labels(nodes, n_rows, "nodes")
-    directed = not _is_symmetric(cells.tocsr())
+    return cells, axis_labels(nodes, n_rows, "nodes")
+
+
+def from_adjacency(matrix: Any, nodes: Nodes, symmetrize: Symmetrize) -> GraphData:
+    """A graph from a square matrix; one that is not symmetric is a directed input."""
+    cells, labels = labelled_cells(matrix, nodes)
+    directed = not is_symmetric(cells.tocsr())
     keep = slice(None) if directed else cells.row <= cells.col
     pairs = np.column_stack([cells.row[keep], cells.col[keep]])
     return simplify(
@@ -91,7 +96,18 @@ def _aligned(frame: Any) -> tuple[Any, Any]:
     )
 
 
-def _is_symmetric(matrix: Any) -> bool:
+def in_order_of(frame: Any, labels: np.ndarray) -> np.ndarray:
+    """The cells of a labelled square table, with rows and columns in the order of `labels`."""
+    frame, named = _aligned(frame)
+    position = {str(label): i for i, label in enumerate(named)}
+    for label in labels.tolist():
+        if str(label) not in position:
+            raise ValueError(f"The table has no row for the node {label!r}.")
+    order = [position[str(label)] for label in labels.tolist()]
+    return frame.to_numpy()[np.ix_(order, order)]
+
+
+def is_symmetric(matrix: Any) -> bool:
     """Up to rounding: the halves of a computed matrix, such as correlations, differ in a bit."""
     if matrix.dtype.kind != "f":
         return not (matrix != matrix.T).sum()

@@ -1,0 +1,143 @@
+"""A probability for each listed pair, from the forms that users have them in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxnet._kernels.device import is_traced
+from jaxnet.core.arguments import unknown_name
+from jaxnet.core.by_label import as_columns
+from jaxnet.core.convert import matrices
+from jaxnet.core.convert.edge_lists import Nodes, axis_labels
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import GraphData, as_column, extended
+from jaxnet.core.notices import notify
+
+
+def checked(values: Any, place: Callable[[int], str]) -> Any:
+    """Probabilities as floats; `place` names the one at a flat index. Traced ones pass."""
+    if is_traced(values):
+        return jnp.asarray(values, float)
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        for i, value in enumerate(array.flat):
+            if value is not None and not isinstance(value, int | float | np.number):
+                raise ValueError(f"{place(i)} is {str(value)!r}, which is not a number.")
+    array = np.array(array, float)
+    for i in np.flatnonzero(~((array >= 0) & (array <= 1)))[:1]:
+        value, top = array.flat[i], np.nanmax(array, initial=0)
+        if np.isnan(value):
+            raise ValueError(f"{place(i)} is missing (NaN).")
+        scale = next((x for x in (100, 1000) if value > 1 and x / 10 < top <= x), None)
+        hint = f" If these are scores out of {scale:,}, divide them by {scale}." if scale else ""
+        raise ValueError(f"{place(i)} is {value:.12g}, which is not between 0 and 1.{hint}")
+    array.flags.writeable = False
+    return array
+
+
+def of_edges(graph: Graph, given: Any) -> Any:
+    """From an attribute's name, one number for all, or one number per edge in order or by pair."""
+    if given is None:
+        given = _only_attribute(graph)
+    if isinstance(given, str):
+        if given not in graph.edge_attrs:
+            raise unknown_name("attribute for probability:", given, graph.edge_attrs)
+        given = graph.edge_attrs[given]
+    elif hasattr(given, "items"):
+        given = as_columns({"probability": given}, graph.n_edges, "edge", graph.to_edges)
+        given = given["probability"]
+    elif is_traced(given):
+        given = jnp.asarray(given)
+    elif np.ndim(given) == 1:
+        given = as_column(given)
+    if not np.ndim(given):
+        one = checked(given, lambda _: "The probability")
+        return one * np.ones(graph.n_edges)
+    if np.shape(given) != (graph.n_edges,):
+        raise ValueError(
+            f"probability needs one value for each of the {graph.n_edges:,} edges, or a "
+            f"{graph.n_nodes:,} by {graph.n_nodes:,} matrix, but has shape {np.shape(given)}."
+        )
+
+    def place(edge: int) -> str:
+        pair = graph.edges[edge] if graph._host is None else graph.labels[graph.edges[edge]]
+        u, v = pair.tolist()
+        return f"Row {edge}: the probability of {u!r} - {v!r}"
+
+    return checked(given, place)
+
+
+def _only_attribute(graph: Graph) -> str:
+    numeric = [name for name, x in graph.edge_attrs.items() if x.dtype.kind in "biuf"]
+    if "probability" in graph.edge_attrs:
+        return "probability"
+    if len(numeric) == 1:
+        return numeric[0]
+    have = f"one of the edge attributes {numeric}" if numeric else "one number for each edge"
+    raise ValueError(f"Say where the probabilities are: pass probability=, {have}.")
+
+
+def of_matrix(matrix: Any, nodes: Nodes) -> tuple[Graph, Any]:
+    """The pairs whose cells are not zero, and those cells. A traced matrix lists every pair."""
+    shape = np.shape(matrix)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f"A matrix of probabilities is square, not of shape {shape}. For a two-sided table, "
+            "use ProbabilisticGraph(Graph.from_biadjacency(table))."
+        )
+    if is_traced(matrix):
+        u, v = np.triu_indices(shape[0], 1)
+        data = GraphData(
+            axis_labels(nodes, shape[0], "nodes"), np.column_stack([u, v]).astype(np.int32)
+        )
+        matrix = jnp.asarray(matrix, float)
+        return Graph(data), (matrix[u, v] + matrix[v, u]) / 2
+    cells, labels = matrices.labelled_cells(matrix, nodes)
+
+    def place(cell: int) -> str:
+        row, column = labels[[cells.row[cell], cells.col[cell]]].tolist()
+        return f"Row {row!r}, column {column!r} of the matrix"
+
+    values, apart = checked(cells.data, place), cells.row != cells.col
+    if not apart.all():
+        notify(["The diagonal of the matrix is left out: a node has no edge to itself."])
+    above, below = apart & (cells.row < cells.col), apart & (cells.row > cells.col)
+    if above.any() and below.any() and not matrices.is_symmetric(rows := cells.tocsr()):
+        mirrored = rows[cells.col, cells.row]
+        worst = int(np.argmax(abs(values - mirrored)))
+        raise ValueError(
+            f"{place(worst)} is {values[worst]:.12g}, but its mirror image is "
+            f"{mirrored[worst]:.12g}. A pair has one probability."
+        )
+    half = above if above.any() else below
+    edges = np.sort(np.column_stack([cells.row[half], cells.col[half]]), axis=1)
+    return Graph(GraphData(labels, edges.astype(np.int32))), values[half]
+
+
+def of_matrix_on(graph: Graph, matrix: Any) -> tuple[Graph, Any]:
+    """As `of_matrix`, on the nodes of a graph. Pairs that it lacks follow its own edges."""
+    if np.shape(matrix) != (graph.n_nodes,) * 2:
+        return graph, of_edges(graph, np.empty(np.shape(matrix)))  # Which says what is wrong.
+    data = graph._data
+    if hasattr(matrix, "columns"):
+        matrix = matrices.in_order_of(matrix, data.labels)
+    listed, values = of_matrix(matrix, data.labels)
+    pairs = listed.edges
+    possible = data.allows(pairs)
+    if not is_traced(values):
+        for u, v in data.labels[pairs[~possible][:1]].tolist():
+            raise ValueError(f"The matrix has a probability for {u!r} - {v!r}, an impossible pair.")
+    pairs, values = pairs[possible], values[possible]
+    place = data.find(pairs)
+    new = place < 0
+    place[new] = graph.n_edges + np.arange(new.sum())
+    edges = np.concatenate([data.edges, pairs[new]])
+    if new.any():
+        attrs = {name: extended(x, len(edges)) for name, x in data.edge_attrs.items()}
+        graph = Graph(replace(data, edges=edges, edge_attrs=attrs))
+    if is_traced(values):
+        return graph, jnp.zeros(len(edges)).at[place].set(values)
+    return graph, np.bincount(place, values, len(edges))

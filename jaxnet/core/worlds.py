@@ -1,0 +1,131 @@
+"""Possible worlds: graphs drawn from the probabilities of their edges."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import bits, draws, false_edges, shapes
+from jaxnet._kernels.bits import Bits
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.draws import Source
+from jaxnet._kernels.tiles import stored, take
+from jaxnet.core.added_edges import with_edges
+from jaxnet.core.batch import Batch
+from jaxnet.core.blockwise import map_blocks
+from jaxnet.core.graph import Graph
+from jaxnet.core.layouts import Block, Masks
+
+# Apart from the stages of designs, generators and statistics, which may then share a key with it.
+_STAGE = 2**13
+
+
+class Law(NamedTuple):
+    """Equally likely draws of the parameters. Given one, all pairs are independent."""
+
+    #: (draws, cells)
+    rates: Any
+    #: Each listed pair's cell; None if there is one draw, and each pair is its own cell.
+    cell: Any
+    #: Per draw, the probability of an unlisted pair; None if that is 0.
+    background: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Worlds(Masks):
+    """Subgraphs that are each a truth of their own, so that the parent's degrees are not theirs."""
+
+    @property
+    def degree_record(self) -> dict[str, Array]:
+        return {"degrees": self.degrees}
+
+
+def room_for(graph: Graph, law: Law, capacity: int | None) -> int:
+    """The rows that a world needs for its unlisted edges."""
+    if law.background is None:
+        return 0
+    if capacity is None:
+        if is_traced(law.background):
+            raise ValueError(
+                "With a traced background, sample needs capacity=, the most unlisted edges that a "
+                "world may draw."
+            )
+        with concretely(()):
+            arrivals = _arrivals(np.asarray(law.background).max(), graph.n_nodes)
+        capacity = false_edges.room_for(float(arrivals))
+    if capacity > false_edges.MAX_EDGES:
+        raise ValueError(
+            f"The background would draw about {capacity:,} edges in each world, past the limit of "
+            f"{false_edges.MAX_EDGES:,}."
+        )
+    return capacity
+
+
+def bytes_per_lane(graph: Graph, law: Law, room: int) -> int:
+    """The memory that a world needs, where that is more than its masks."""
+    own_rates = 0 if law.cell is None else 8 * law.rates.shape[1] + graph._skeleton.edge_slots
+    return own_rates + (16 * graph._skeleton.edge_slots + 64 * room if room else 0)
+
+
+def draw(words: Any, copies: Batch, law: Law, room: int) -> Batch:
+    """A world in place of each of some copies of the graph of listed pairs."""
+    skeleton = copies._parent._skeleton
+
+    def work(whole: Block, number: Any) -> tuple[Block, Array | None]:
+        source = Source(words, copies._first + number * whole.lanes, _STAGE)
+        if padded.cell is None:
+            edges, chosen = draws.keep_at_rate(source, whole.edges, padded.rates), None
+        else:
+            edges, chosen = _given_draws(source, whole.edges, padded.cell, padded.rates)
+        block = Worlds(skeleton, whole.nodes, edges)
+        if not room:
+            return block, None
+        arrivals = _lane_arrivals(law.background, chosen, skeleton.n_nodes, whole.lanes)
+        nodes, tables = bits.to_flags(whole.nodes), skeleton.sorted_lists
+        # A listed pair has had its chance, so all of them count as taken.
+        u, v, full = false_edges.draw(
+            source.fork(1),
+            whole.edges,
+            tables,
+            (nodes, nodes),
+            arrivals,
+            skeleton.pair_groups,
+            room,
+        )
+        return with_edges(block, u, v), full
+
+    with concretely((words, law, copies._arrays)):
+        if law.cell is None:
+            padded = law._replace(rates=shapes.padded(law.rates[0], skeleton.edge_slots))
+        else:
+            padded = law._replace(cell=shapes.padded(law.cell, skeleton.edge_slots))
+        padded = padded if is_traced(padded) else jax.device_put(padded)
+        blocks, full = zip(*map_blocks(work, copies._blocks, (words, law)), strict=True)
+    return replace(copies, _blocks=blocks, _incomplete=full if room else ())
+
+
+@jax.jit
+def _given_draws(source: Source, listed: Bits, cell: Array, rates: Array) -> tuple[Bits, Array]:
+    """The edges of each lane, and the draw of the parameters that the lane picked."""
+    place = jnp.asarray(source.first) % shapes.WORD
+    whole_words = source.fork(0)._replace(first=source.first - place)
+    random = draws.words_for(whole_words, 0, jnp.arange(max(listed.lanes, shapes.WORD)))
+    chosen = stored(draws.below(*random[:2], np.int32(len(rates))))
+    edges = draws.keep_at_lane_rates(source, listed, cell, stored(take(rates, chosen).T))
+    return edges, chosen[place][None] if listed.lanes == 1 else chosen
+
+
+def _arrivals(background: Any, n_nodes: Any) -> Array:
+    """Ordered pairs of nodes are drawn, so each pair has two of nodes**2 chances."""
+    return false_edges.intensity(background) * jnp.asarray(n_nodes, float) ** 2 / 2
+
+
+@partial(jax.jit, static_argnames="lanes")
+def _lane_arrivals(background: Array, chosen: Array | None, n_nodes: Any, lanes: int) -> Array:
+    rate = jnp.broadcast_to(background, lanes) if chosen is None else take(background, chosen)
+    return _arrivals(rate, n_nodes)
