@@ -1,8 +1,8 @@
 """The median Kolmogorov-Smirnov distance of each estimate of the degree distribution.
 
 A "best" column takes, for each sample, the setting that is nearest to the truth, which no user
-could. The last columns are the share of degrees at which the 95% band of `at_least` holds the
-truth.
+could. The last column is the share of degrees at which the 95% bands of `counts` and of
+`at_least` hold the truth.
 """
 
 import argparse
@@ -40,6 +40,19 @@ def inverse_at_best_cut(seen, design, population, true):
     return np.min([distances(x.counts, true) for x in cuts], axis=0)
 
 
+def bands_hold(sample, key, true):
+    """For `counts` and `at_least`, up to the degree that a hundredth of the nodes reach."""
+    fit, at_least = degree_distribution(sample).with_bands(key, 64), true[::-1].cumsum()[::-1]
+    last = (at_least >= true.sum() / 100).sum()
+
+    def holds(low, truth, high):
+        low, high = (np.pad(x, (0, last))[:last] for x in (low, high))
+        return (low <= truth[:last]) & (truth[:last] <= high)
+
+    upper = holds(fit.at_least_low, at_least, fit.at_least_high)[1:]
+    return holds(fit.low, true, fit.high).mean(), upper.mean()
+
+
 def row(g, p, replicates, banded):
     design, true = jn.designs.Induced(p), np.asarray(jn.stats.degree_counts(g))
     batch = design.sample(2027, g, replicates)
@@ -54,20 +67,12 @@ def row(g, p, replicates, banded):
         "inverse, best": inverse_at_best_cut(seen, design, g.n_nodes, true),
     }
     medians = {name: np.median(x) for name, x in columns.items()}
-    held, at_least = [], true[::-1].cumsum()[::-1]
-    for i in range(banded):
-        bands = degree_distribution(batch[i]).with_bands(i, 64)
-        # Up to the degree that a hundredth of the nodes reach.
-        some = slice(1, min((at_least >= g.n_nodes / 100).sum(), len(bands.counts)))
-        held.append(
-            np.mean(
-                (bands.at_least_low[some] <= at_least[some])
-                & (at_least[some] <= bands.at_least_high[some])
-            )
-        )
+    held = np.mean(
+        [bands_hold(x, i, true) for i, x in enumerate(design.sample(2028, g, banded))], 0
+    )
     return {name: f"{x:.3f}" for name, x in medians.items()} | {
         "spline / sample": f"{medians['spline'] / medians['sample']:.2f}",
-        "bands": f"{np.mean(held):.2f}" if held else "-",
+        "bands": f"{held[0]:.2f}, {held[1]:.2f}",
     }
 
 
@@ -75,7 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     field_networks.add_options(parser)
     parser.add_argument("--replicates", type=int, default=11)
-    parser.add_argument("--banded", type=int, default=0, help="samples on which to try the bands")
+    parser.add_argument("--banded", type=int, default=20, help="samples on which to try the bands")
     options, rows = parser.parse_args(), []
     for name in options.networks or field_networks.FILES:
         g = field_networks.read(options.data, name)

@@ -21,6 +21,7 @@ FILES = {
     "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
     "Facebook": "facebook_combined.txt.gz",
     "Krogan": "krogan2006_extended.txt.gz",
+    "schools": "out.moreno_health_health",
 }
 
 

@@ -1,7 +1,7 @@
 """How often the 95% intervals hold the truth, for each estimator, design, network and rate.
 
 A cell is the coverage in percent and the median width over the central 95% of the estimates. A
-replicate without a finite interval is a miss.
+replicate without a finite interval is a miss; for walks, the percentage of those follows a plus.
 """
 
 import argparse
@@ -25,10 +25,10 @@ GIVES = {
     "traceroute": ["nodes"],
     "walk": ["nodes", "edges", "mean_degree"],
 }
-CRAWLED = ["HuRI", "Internet", "GrQc", "power grid", "yeast"]
+TRACED = ["HuRI", "Internet", "GrQc", "power grid", "yeast"]
 WITH_KNOWN_HUB = "induced, max_degree"
-#: Crawls take far longer, and a known hub matters only where a few tower over the rest.
-ONLY_ON = {"traceroute": CRAWLED, "walk": CRAWLED, WITH_KNOWN_HUB: ["Internet", "GitHub"]}
+#: Traceroutes take far longer, and a known hub matters only where a few tower over the rest.
+ONLY_ON = {"traceroute": TRACED, WITH_KNOWN_HUB: ["Internet", "GitHub", "Facebook"]}
 
 
 def design_at(name, p, g):
@@ -56,12 +56,16 @@ def cells(g, design, replicates):
     result = jn.study(2027, g, [design_at(design, p, g) for p in RATES], estimators, replicates)
     table = result.to_frame().assign(design=design, rate=np.repeat(RATES, len(estimators)))
     table["width"] /= table["q97.5"] - table["q2.5"]
-    return table[["design", "statistic", "rate", "coverage", "width", "undefined"]]
+    refused = [1 - np.isfinite(result.intervals[x]).all(2).mean(1) for x in estimators]
+    table["refused"] = np.ravel(refused, "F")
+    return table[["design", "statistic", "rate", "coverage", "width", "refused"]]
 
 
 def report(table):
     def cell(row):
         text = f"{100 * row.coverage:.0f} ({row.width:.1f})" if row.coverage else "0"
+        if row.design == "walk" and row.refused >= 0.005:
+            text += f" +{100 * row.refused:.0f}"
         return f"**{text}**" if row.coverage < 0.92 or row.width > 2 else text
 
     table = table.assign(cell=table.apply(cell, axis=1))
@@ -81,6 +85,7 @@ def report(table):
             "cells": len(part := table[chosen]),
             "at least 92%": (part.coverage >= 0.92).sum(),
             "at least 88%": (part.coverage >= 0.88).sum(),
+            "wrong and ok, at worst": f"{(1 - part.coverage - part.refused).max():.0%}",
             "width at most 2": (part.width <= 2).sum(),
         }
         for name, chosen in kinds.items()

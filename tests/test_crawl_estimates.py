@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import igraph as ig
 import numpy as np
 import pytest
 from enumeration import assert_blind
@@ -53,10 +54,12 @@ def test_walks_find_the_size_and_the_mean_degree(method):
     assert_blind(estimate.nodes, batch, [5])
 
 
-def test_a_walk_that_has_not_mixed_gives_no_size():
-    ring = np.cumsum(np.random.default_rng(0).choice([-1, 1, 1], 2001))
-    result = estimate.nodes(RandomWalk(2000).observed(ring, degrees=np.full(2001, 2)), gap=30)
-    assert not result.ok and not np.isfinite(result.value)
+@pytest.mark.parametrize("shape", [(2500,), (50, 50)])
+def test_walks_that_cannot_mix_give_a_lower_limit_and_no_wrong_size(shape):
+    lattice = jn.Graph.from_edges(ig.Graph.Lattice(shape).get_edgelist())
+    result = estimate.nodes(RandomWalk(2000).sample(KEY, lattice, 256))
+    assert np.mean(result.ok & (result.high < 2500)) < 0.08
+    assert np.mean(result.status == Status.UNBOUNDED) > 0.8 and np.mean(result.low < 2500) > 0.97
 
 
 def test_the_referral_survey_matches_r(data_dir):

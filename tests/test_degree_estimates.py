@@ -4,6 +4,7 @@ import math
 
 import jax
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import pytest
 from enumeration import G8, exported, outcomes
@@ -203,11 +204,25 @@ def test_gradients_in_the_counts_and_the_rate(method):
     np.testing.assert_allclose(by_rate, (tail(SEEN, 0.50001) - tail(SEEN, 0.49999)) / 2e-5, 1e-4)
 
 
+@pytest.mark.slow
+def test_bands_allow_for_cliques_and_for_a_least_degree():
+    cliques = nx.disjoint_union_all(map(nx.complete_graph, [4] * 200 + [8] * 60 + [16] * 20))
+    g = jn.Graph.from_networkx(cliques)
+    true, held = np.bincount(jn.stats.degrees(g))[::-1].cumsum()[::-1], []
+    for i, sample in enumerate(Induced(0.3).sample(KEY, g, 8)):
+        fit = degree_distribution(sample).with_bands(i, 40)
+        held.append(
+            (fit.at_least_low[1:12] <= true[1:12]) & (true[1:12] <= fit.at_least_high[1:12])
+        )
+    assert np.mean(held) > 0.85
+
+
 def test_bands_hold_the_truth_and_are_drawn():
     result = degree_distribution(Induced(0.5).sample(KEY, G)[0]).with_bands(KEY, 64, level=0.99)
     true = TRUE[::-1].cumsum()[::-1][1:8]
     assert ((result.at_least_low[1:8] <= true) & (true <= result.at_least_high[1:8])).all()
-    assert (result.at_least_high - result.at_least_low)[1:8].max() < 0.2 * 2000
+    census = degree_distribution(Induced(1.0).sample(KEY, G)[0]).with_bands(KEY, 20)
+    np.testing.assert_allclose(census.at_least_low, census.at_least_high, atol=1e-3)
     plt.switch_backend("agg")
     ax = result.plot(truth=G)
     assert [len(ax.lines), len(ax.collections)] == [3, 1]

@@ -9,9 +9,9 @@ from jaxnet._kernels.tiles import add_at, take
 
 
 def count_returns(
-    visits: Int[Array, "times lanes"], lags: Int[Array, "3 lanes"], node_slots: int
+    visits: Int[Array, "times lanes"], lags: Int[Array, "lags lanes"], node_slots: int
 ) -> tuple[Array, Array]:
-    """Per visit, those to its node at least `lags[1]` away; and per lag, all such pairs.
+    """Per visit, those to its node at least `lags[-2]` away; and per lag, all such pairs.
 
     One pass keeps each node's visits so far, and reads the count of the nodes that come a lag
     later.
@@ -30,10 +30,10 @@ def count_returns(
         counts = add_at(counts, now[0], now[1])
         return counts, take(counts, now[2])
 
-    gap = lags[1]
+    gap = lags[-2]
     asked = jnp.stack([shifted(cells, by, node_slots * lanes) for by in (*lags, 1 - gap)], axis=1)
     empty = jnp.zeros((node_slots + 1) * lanes, np.int32)
     counts, answers = lax.scan(step, empty, (cells, (visits >= 0).astype(np.int32), asked))
     totals = take(counts, cells)
-    later = totals - shifted(answers[:, 3], gap - 1, totals)
-    return shifted(answers[:, 1], -gap, 0) + later, answers[:, :3].sum(0, dtype=float)
+    later = totals - shifted(answers[:, -1], gap - 1, totals)
+    return shifted(answers[:, -3], -gap, 0) + later, answers[:, :-1].sum(0, dtype=float)

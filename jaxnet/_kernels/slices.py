@@ -44,5 +44,10 @@ def in_slices(work: Callable[..., Any], width: int, ends: Ends, edges: Bits, *pe
         own_ends, *others = lane_slice((ends, edges, *per_lane), number, width, edges.lanes)
         return work(own_ends, *stored(others))
 
-    results = lax.map(one, jnp.arange(edges.lanes // width))
+    return map_slices(one, edges.lanes // width)
+
+
+def map_slices(work: Callable[[Array], Any], count: int) -> Any:
+    """`work(number)` for each slice in turn, joined along the lanes, which come last."""
+    results = lax.map(work, jnp.arange(count))
     return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), results)

@@ -20,7 +20,7 @@ from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import Chances, Rule
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.edge_sums import Ends
-from jaxnet._kernels.slices import lane_slice, width_for
+from jaxnet._kernels.slices import lane_slice, map_slices, width_for
 from jaxnet._kernels.triangle_list import TriangleList
 from jaxnet._kernels.weighted_sums import over_neighbours, present
 from jaxnet.core.arguments import type_name
@@ -286,5 +286,4 @@ def apply(formula: Callable[..., Any], at_once: bool, seen: Seen, *given: Any) -
         part, values = jax.tree.map(cut, own, is_leaf=lambda x: isinstance(x, Bits))
         return formula(replace(part, ends=seen.ends, listed=seen.listed), *values)
 
-    parts = lax.map(one, jnp.arange(seen.lanes // width))
-    return jax.tree.map(lambda x: lax.collapse(jnp.moveaxis(x, 0, -2), x.ndim - 2), parts)
+    return map_slices(one, seen.lanes // width)

@@ -10,12 +10,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.scipy.special import betainc
 
 from jaxnet._kernels import bits, route_targets, shapes
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import inverse
+from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.estimate import Advice, Status
 from jaxnet.core.layouts import Block
@@ -107,9 +108,7 @@ def _leave_one_out(
 
 
 def _beta_quantile(probability: Array, a: Array, b: Array) -> Array:
-    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (bounds[0] + bounds[1]) / 2
-        below = betainc(jnp.maximum(a, 1), jnp.maximum(b, 1), jnp.exp(middle)) < probability
-        return jnp.where(below, middle, bounds[0]), jnp.where(below, bounds[1], middle)
+    def excess(log_x: Array) -> Array:
+        return betainc(jnp.maximum(a, 1), jnp.maximum(b, 1), jnp.exp(log_x)) - probability
 
-    return jnp.exp(lax.fori_loop(0, 40, halve, (jnp.full_like(a, -40), jnp.zeros_like(a)))[1])
+    return jnp.exp(bracketed_root(excess, -40, 0, jnp.log(jnp.maximum(a, 1) / (a + b + 1))))

@@ -22,12 +22,16 @@ from jaxnet.estimate._evidence import Evidence, Record
 from jaxnet.estimate._intervals import Fields, Level, root, with_status
 
 _STRETCHES = 10
-_NOT_MIXED = (
-    "The walk keeps returning to where it has just been, so it has not mixed. Walk for longer."
-)
+_FEWEST_VISITS = 5 * _STRETCHES
+#: Per step, the surplus returns in each band of lags that a few loops explain. Chosen on
+#: simulated walks, so that those on lattices fail and those on random graphs pass.
+_CHANCE_RETURNS = np.array([[0.75], [0.15], [0.15]])
 ADVICE: Advice = (
-    (Status.UNBOUNDED, "The walk never came back to a node, so there is only a lower limit."),
-    (Status.NOT_CONVERGED, _NOT_MIXED),
+    (
+        Status.UNBOUNDED,
+        "The walk never came back to a node, or mostly to where it had just been and so has not "
+        "mixed. There is only a lower limit. Walk for longer.",
+    ),
     (
         Status.VARIANCE_NOT_ESTIMABLE,
         "The walk is too short to show its own error, or has not mixed. Walk for longer.",
@@ -94,9 +98,9 @@ def _student(tail: float) -> float:
     return float(stdtrit(_STRETCHES - 1, 1 - tail))
 
 
-@partial(jax.jit, static_argnames="kind")
+@partial(jax.jit, static_argnames=("kind", "simple"))
 def _walks(
-    kind: str, known: Any, simple: Array, edges: Any, gap: Any, level: Level, quantile: Array
+    kind: str, known: Any, simple: bool, edges: Any, gap: Any, level: Level, quantile: Array
 ) -> Fields:
     visits, degrees, values = known
     places, valid = jnp.maximum(visits, 0), visits >= 0
@@ -106,21 +110,28 @@ def _walks(
         return jnp.where(valid, jnp.take_along_axis(per_node, places, axis=0), 0).astype(float)
 
     degree = visited(degrees)
-    pull = jnp.where(simple, degree, valid)
+    pull = degree if simple else valid.astype(float)
     values = visited(values) if jnp.ndim(values) else values * degree
 
     counts = valid.sum(0)
-    gaps = jnp.maximum(counts // _STRETCHES, 1) if gap is None else jnp.full_like(counts, gap)
+    gaps = jnp.maximum(counts // _STRETCHES, 1)
+    # Mixing is judged at the usual gap, and a Metropolis walk that stays put has not returned.
+    moves = visits if simple else jnp.where(visits == jnp.roll(visits, 1, 0), -1, visits)
+    returns, unmixed = _returns(moves, counts, gaps, len(degrees))
+    if gap is not None or not simple:
+        gaps = gaps if gap is None else jnp.full_like(counts, gap)
+        returns, _ = _returns(visits, counts, gaps, len(degrees))
 
     def one(walk: tuple[_Steps, Array, Array, Array]) -> Fields:
         (steps, apart, returns, unmixed), count = walk, walk[0].valid.sum()
         if kind == "total" and edges is None:
             fields = _total(steps, apart, returns, level, quantile)
-            unusable = Status.NOT_CONVERGED
+            # Too many returns make a total too small, so its lower limit still holds.
+            unusable = Status.UNBOUNDED
         else:
             below = inverse(steps.pull) if kind == "mean" else steps.valid / (2 * edges)
             fields, unusable = _mean(steps, below, quantile), Status.VARIANCE_NOT_ESTIMABLE
-        short = (fields.status == 0) & ((count < 3 * _STRETCHES) | ~(fields.se > 0))
+        short = (fields.status == 0) & ((count < _FEWEST_VISITS) | ~(fields.se > 0))
         return with_status(
             fields,
             (short, Status.VARIANCE_NOT_ESTIMABLE),
@@ -128,43 +139,51 @@ def _walks(
             ((count < 2) | jnp.isnan(steps.weighted.sum()), Status.NOT_IDENTIFIED),
         )
 
-    returns, unmixed = _returns(visits, gaps, len(degrees))
     walks = _Steps(valid.T, pull.T, (values * inverse(pull)).T), gaps, returns.T, unmixed
     return lax.map(one, walks, batch_size=math.gcd(len(gaps), 32 if len(visits) < 2048 else 1))
 
 
-def _returns(visits: Array, gap: Array, node_slots: int) -> tuple[Array, Array]:
+def _returns(visits: Array, length: Array, gap: Array, node_slots: int) -> tuple[Array, Array]:
     """Per visit, those to its node at least `gap` steps away; and whether nearer ones abound."""
-    lags = jnp.stack([jnp.maximum(gap // 2, 1), gap, 3 * gap])
+    lags = jnp.maximum(jnp.stack([gap // 9, gap // 3, gap, 3 * gap]), 1)
     returns, beyond = count_returns(visits, lags, node_slots)
     # Once a walk has mixed, returns are as frequent in each band of lags as in all beyond it.
-    left = jnp.maximum((visits >= 0).sum(0)[None] - lags, 0).astype(float)
-    pairs, found = left * (left + 1), beyond[:2] - beyond[1:]
-    expected = (beyond[1:] + 1) * (pairs[:2] - pairs[1:]) * inverse(pairs[1:])
-    excess = (found > 2 * expected + 5 * jnp.sqrt(expected) + 10) & (pairs[1:] > 0)
-    return returns.astype(float), excess.any(0) & (gap > 20)
+    left = jnp.maximum(length[None] - lags, 0).astype(float)
+    pairs, found = left * (left + 1), beyond[:-1] - beyond[1:]
+    expected = beyond[1:] * (pairs[:-1] - pairs[1:]) * inverse(pairs[1:])
+    by_chance = _CHANCE_RETURNS * (visits >= 0).sum(0)[None]
+    excess = (found > 1.5 * expected) & (found - expected > by_chance)
+    return returns.astype(float), excess.any(0) & (length >= _FEWEST_VISITS)
 
 
-def _spread(steps: _Steps, influence: Array) -> Array:
-    """The standard error of a statistic to which each visit adds this much."""
+def _spread(steps: _Steps, influence: Array, shares: Array) -> Array:
+    """The jackknife's standard error of a ratio, leaving out one stretch at a time.
+
+    Each visit adds its `influence` to the ratio, and its `shares` to the denominator.
+    """
     stretch = jnp.arange(len(influence)) * _STRETCHES // jnp.maximum(steps.valid.sum(), 1)
-    sums = jnp.zeros(_STRETCHES).at[stretch].add(influence, mode="drop")
-    return root(_STRETCHES * sums.var(ddof=1))
+    added, held = (
+        jnp.zeros(_STRETCHES).at[stretch].add(x, mode="drop") for x in (influence, shares)
+    )
+    return root((_STRETCHES - 1) * (added / jnp.maximum(1 - held, 1 / 3)).var())
 
 
-def _around(value: Array, se: Array, quantile: Array, positive: Array) -> Fields:
-    """A t interval, on the log scale if no value is negative."""
-    factor = jnp.exp(jnp.minimum(quantile * se * inverse(value), 200))
-    low = jnp.where(positive, value / factor, value - quantile * se)
-    return Fields(value, se, low, jnp.where(positive, value * factor, value + quantile * se), 0)
+def _around(value: Array, se: Array, down: Array, up: Array, positive: Array) -> Fields:
+    """The interval with these margins, on the log scale if no value is negative."""
+    less, more = (jnp.exp(jnp.minimum(x * inverse(value), 200)) for x in (down, up))
+    low = jnp.where(positive, value / less, value - down)
+    return Fields(value, se, low, jnp.where(positive, value * more, value + up), 0)
 
 
 def _mean(steps: _Steps, below: Array, quantile: Array) -> Fields:
     scale = inverse(below.sum())
     value = steps.weighted.sum() * scale
-    se = _spread(steps, (steps.weighted - value * below) * scale)
+    influence = (steps.weighted - value * below) * scale
+    se = _spread(steps, influence, below * scale)
     se = jnp.where(se > 1e-12 * abs(value), se, 0)
-    return _around(value, se, quantile, (steps.weighted >= 0).all())
+    # Rare nodes of low degree weigh most, so each limit allows for one more such visit.
+    down, up = (x + quantile * root(se**2 + x**2) for x in (-influence.min(), influence.max()))
+    return _around(value, se, down, up, (steps.weighted >= 0).all())
 
 
 def _total(steps: _Steps, gap: Array, returns: Array, level: Level, quantile: Array) -> Fields:
@@ -179,11 +198,12 @@ def _total(steps: _Steps, gap: Array, returns: Array, level: Level, quantile: Ar
     as_start = steps.pull * far_from_each(steps.weighted)
     collisions = returns.sum()
     value = as_end.sum() * inverse(collisions)
-    se = _spread(steps, (as_end + as_start - 2 * value * returns) * inverse(collisions))
+    shares = 2 * returns * inverse(collisions)
+    se = _spread(steps, (as_end + as_start) * inverse(collisions) - value * shares, shares)
     # Each return is counted from both ends, and their number varies at least as a Poisson count.
     se = jnp.maximum(se, abs(value) * root(2 * inverse(collisions)))
     positive = (steps.weighted >= 0).all()
-    fields = _around(value, se, quantile, positive)
+    fields = _around(value, se, quantile * se, quantile * se, positive)
     least = jnp.where(positive, as_end.sum() / (-2 * jnp.log(level.tail)), -np.inf)
     fields = fields._replace(low=jnp.where(collisions > 0, fields.low, least))
     return fields._replace(status=jnp.where(collisions > 0, 0, int(Status.UNBOUNDED)))

@@ -21,7 +21,7 @@ from jaxnet.estimate._totals import ONES, Total, edge_total, item_total, triangl
 from jaxnet.estimate._two_paths import two_path_total
 
 #: How much the largest share may grow in a very heavy tail; chosen for coverage on real networks.
-_ROOM = {"edge": 1, "triangle": 0.5, "path": 5}
+_ROOM = {"edge": 1, "triangle": 0.7, "path": 5}
 
 
 def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:

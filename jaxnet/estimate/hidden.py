@@ -6,13 +6,14 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxnet import stats
 from jaxnet._kernels import bits
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import inverse
 from jaxnet._kernels.edge_sums import Ends, tally, words_at
+from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.estimate import Advice, Estimate, Status
 from jaxnet.core.layouts import Block
@@ -150,18 +151,7 @@ def _size(tallies: _Tallies, method: str, near: Array | None) -> Array:
         chance = jnp.minimum(arcs / (n * (others + n - 1)), 1 - 1e-15)
         return -others * jnp.expm1(n * jnp.log1p(-chance)) - new
 
-    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (bounds[0] + bounds[1]) / 2
-        too_few = excess(middle) < 0
-        return jnp.where(too_few, middle, bounds[0]), jnp.where(too_few, bounds[1], middle)
-
-    def newton(_: Array, x: Array) -> Array:
-        value, slope = jax.jvp(excess, (x,), (jnp.ones_like(x),))
-        return x - jnp.clip(value * inverse(slope), -1, 1)
-
-    if near is None:
-        found = lax.fori_loop(0, 60, halve, (jnp.full_like(new, -30), jnp.full_like(new, 30)))[1]
-    else:
-        start = jnp.broadcast_to(jnp.log(near - n - 1), new.shape)
-        found = lax.fori_loop(0, 6, newton, start)
-    return jnp.where(new < arcs, n + jnp.exp(found), np.inf)
+    # Without a repeated name there is no root, and a bracket of no width skips the search.
+    reach, start = jnp.where(new < arcs, 30, 0), None if near is None else jnp.log(near - n - 1)
+    start = None if start is None else jnp.nan_to_num(start)
+    return jnp.where(new < arcs, n + jnp.exp(bracketed_root(excess, -reach, reach, start)), np.inf)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxnet._kernels.chances import Chances, inverse
 from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.arguments import non_negative, unknown_name
 from jaxnet.core.estimate import Advice, Status, announce, explain, readable
 from jaxnet.designs import Incident, Snowball
@@ -120,13 +121,7 @@ def _least_rate(seen: Seen, unit: str, total: Total, wanted: Array) -> tuple[Arr
         variance = (overlaps * (joint * inverse(joint[-1:]) ** 2 - 1)).sum(0)
         return jnp.where(joint[0] > 0, root(variance) / total.value, np.inf)
 
-    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (bounds[0] + bounds[1]) / 2
-        enough = error(jnp.exp(middle)) <= wanted
-        return jnp.where(enough, bounds[0], middle), jnp.where(enough, middle, bounds[1])
-
-    zeros = jnp.zeros(seen.lanes)
-    rate = jnp.exp(lax.fori_loop(0, 50, halve, (zeros - 25, zeros))[1])
+    rate = jnp.exp(bracketed_root(lambda x: wanted - error(jnp.exp(x)), -25, jnp.zeros(seen.lanes)))
     items = item_total(seen, ONES).value
     if seen.design is not Incident:
         items = jnp.where(jnp.isnan(seen.population), items, seen.population)

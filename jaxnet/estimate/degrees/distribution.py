@@ -25,8 +25,9 @@ from jaxnet.estimate._evidence import Data, Evidence, Record, evidence_of, popul
 from jaxnet.estimate._walks import check_walk
 from jaxnet.estimate._weighting import check_design
 from jaxnet.estimate.counts import nodes
+from jaxnet.estimate.degrees.bands import Origin
 from jaxnet.estimate.degrees.fitting import Settings, fit_all
-from jaxnet.estimate.degrees.result import ADVICE, NAME, DegreeDistribution, Origin
+from jaxnet.estimate.degrees.result import ADVICE, NAME, DegreeDistribution
 
 
 def degree_distribution(
@@ -75,9 +76,8 @@ def degree_distribution(
         check_walk(evidence, f"the {NAME}", needs_degrees=False)
     else:
         check_design(evidence, f"the {NAME}")
-    origin = Origin(
-        evidence.design, settings, evidence.knows_degrees, evidence.knows_population, _estimate
-    )
+    known = evidence.knows_degrees, evidence.knows_population
+    origin = Origin(evidence.design, evidence.sample, settings, *known, _estimate)
     result = _estimate(data, origin)
     return result if evidence.sample is None else replace(result, _origin=origin)
 

@@ -1,7 +1,5 @@
 """An estimated degree distribution, with its bands, its table and its plot."""
 
-import copy
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,13 +8,11 @@ import numpy as np
 
 from jaxnet._drawing import panels
 from jaxnet._kernels.device import is_traced
-from jaxnet.core.arguments import key_words, whole_number
-from jaxnet.core.estimate import Advice, Status, explain, readable, statuses_unannounced
+from jaxnet.core.arguments import whole_number
+from jaxnet.core.estimate import Advice, Status, explain, readable
 from jaxnet.core.graph import Graph
-from jaxnet.core.graph_data import GraphData
-from jaxnet.designs import Incident, RandomWalk
 from jaxnet.estimate._intervals import Level
-from jaxnet.estimate.degrees.fitting import Settings
+from jaxnet.estimate.degrees.bands import Origin, bands, upper_sums
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,23 +26,6 @@ ADVICE: Advice = (
     ),
     (Status.NOT_CONVERGED, "Give max_degree= or a penalty=, or try another method."),
 )
-_SAMPLES_PER_GRAPH = 32
-_MOST_EDGES = 2 * 10**7
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What it takes to estimate again, from another sample of the same kind."""
-
-    design: Any
-    settings: Settings
-    knows_degrees: bool
-    knows_population: bool
-    estimate: "Callable[[Any, Origin], DegreeDistribution]"
-
-
-def _at_least(counts: Any) -> Any:
-    return counts[..., ::-1].cumsum(-1)[..., ::-1]
 
 
 @jax.tree_util.register_dataclass
@@ -92,12 +71,12 @@ class DegreeDistribution:
     @property
     def at_least(self) -> Any:
         """The nodes of each degree or more."""
-        return _at_least(self.counts)
+        return upper_sums(self.counts)
 
     @property
     def mean(self) -> Any:
         """The mean degree."""
-        return _at_least(self.shares)[..., 1:].sum(-1)
+        return upper_sums(self.shares)[..., 1:].sum(-1)
 
     @property
     def message(self) -> str:
@@ -105,37 +84,19 @@ class DegreeDistribution:
         return explain(self.status, ADVICE)
 
     def with_bands(self, key: Any, replicates: int = 256, level: float = 0.95) -> Self:
-        """Add bands, by sampling random graphs that have the fitted degrees and estimating again.
+        """Add bands, by sampling graphs like the fitted one and estimating again.
 
-        The bands hold for each degree on its own. They show the noise of sampling, but not a
-        feature that smoothing has erased, such as a jump at the lowest degree. Runs on the host.
+        The graphs have rougher degrees than the fit, and cliques if the sample does, so the bands
+        show what smoothing can hide as well as the noise of sampling. They hold for each degree on
+        its own. Runs on the host.
         """
-        origin, words = self._origin, np.asarray(key_words(key))
+        origin = self._origin
         replicates, tail = whole_number(replicates, "replicates", 20), Level.of(level).tail
         if origin is None or self.method == "inverse":
             raise ValueError("Bands need one Sample, and the method 'spline' or 'penalized'.")
         if self.status != Status.OK:
             raise ValueError(f"There are no bands without a fit. {self.message}")
-        counts, random = np.asarray(self.counts), np.random.default_rng(words)
-        design, errors = _for_any_graph(origin), []
-        for start in range(0, replicates, _SAMPLES_PER_GRAPH):
-            graph = _graph_with(random, counts)
-            batch = design.sample(key, graph, min(_SAMPLES_PER_GRAPH, replicates - start), start)
-            with statuses_unannounced():
-                refit = origin.estimate(
-                    batch, replace(origin, settings=_loosened(origin.settings, graph))
-                )
-            true = np.bincount(graph._data.degrees())
-            errors.append(
-                _roots(np.asarray(refit.counts), len(counts)) - _roots(true[None], len(counts))
-            )
-        # On the scale of roots, errors are about alike for any size of count.
-        margin = np.nanquantile(abs(np.concatenate(errors, axis=1)), 1 - 2 * tail, axis=1)
-        centre = _roots(counts[None], len(counts))[:, 0]
-        low, high = (
-            np.maximum(centre - margin, 0) ** 2,
-            np.minimum((centre + margin) ** 2, counts.sum()),
-        )
+        low, high = bands(key, self, origin, replicates, tail)
         return replace(self, low=low[0], high=high[0], at_least_low=low[1], at_least_high=high[1])
 
     def to_frame(self) -> "pd.DataFrame":
@@ -178,7 +139,7 @@ class DegreeDistribution:
 
         def draw(counts: Any, label: str, **style: Any) -> Any:
             counts = np.trim_zeros(np.asarray(counts, float), "b")
-            shares = (_at_least(counts) if cumulative else counts) / max(counts.sum(), 1)
+            shares = (upper_sums(counts) if cumulative else counts) / max(counts.sum(), 1)
             return ax.plot(np.arange(len(shares))[first:], shares[first:], label=label, **style)[0]
 
         draw(self.seen, "sample", color="0.6", linewidth=1)
@@ -214,36 +175,3 @@ class DegreeDistribution:
         heading = f"Degree distribution ({self.method}), mean {readable(float(self.mean))}"
         table = self.to_frame().to_string(index=False, float_format=readable, max_rows=16)
         return f"{heading}\n{table}\n{self.message}".rstrip()
-
-
-def _roots(counts: np.ndarray, length: int) -> np.ndarray:
-    """The roots of rows of counts and of their upper sums, for so many degrees."""
-    both = np.stack([counts, _at_least(counts)])[..., :length]
-    return np.sqrt(np.pad(np.maximum(both, 0), ((0, 0), (0, 0), (0, length - both.shape[2]))))
-
-
-def _for_any_graph(origin: Origin) -> Any:
-    """The design without the user's labels, and revealing what the field data did."""
-    design = copy.copy(origin.design)
-    if isinstance(design, RandomWalk):
-        design.start = None
-    elif isinstance(design, Incident):
-        design.degrees = origin.knows_degrees
-    return design
-
-
-def _loosened(settings: Settings, graph: Graph) -> Settings:
-    """Merging repeated edges may take a node below the least degree."""
-    return replace(settings, min_degree=min(settings.min_degree, int(graph._data.degrees().min())))
-
-
-def _graph_with(random: np.random.Generator, counts: np.ndarray) -> Graph:
-    """Degrees drawn from the counts and joined at random, less any loops and repeated edges."""
-    n_nodes, degree = max(round(counts.sum()), 1), np.arange(len(counts))
-    if counts @ degree > 2 * _MOST_EDGES:
-        raise ValueError(f"Bands draw whole graphs, and so go up to {_MOST_EDGES:,} edges.")
-    degrees = np.repeat(degree, random.multinomial(n_nodes, counts / counts.sum()))
-    ends = random.permutation(np.repeat(np.arange(n_nodes), degrees))
-    u, v = np.sort(ends[: len(ends) // 2 * 2].reshape(-1, 2), axis=1).T
-    edges = np.column_stack(np.divmod(np.unique((u * n_nodes + v)[u != v]), n_nodes))
-    return Graph(GraphData(np.arange(n_nodes), edges.astype(np.int32)))
