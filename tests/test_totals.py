@@ -337,3 +337,10 @@ def test_the_published_size_of_the_interactome(data_dir):
         size = jn.size.scale_up(huri, population=19379, tested=tested)
         assert size.value == pytest.approx(edges, abs=1e-3)
         assert size.coverage == pytest.approx(coverage, abs=1e-6)
+
+
+def test_scaling_up_has_a_gradient_in_the_population():
+    def size(population):
+        return jn.size.scale_up(jn.karate_club(), tested=40, population=population).value
+
+    assert jax.grad(size)(100.0) == pytest.approx(78 * (2 * 100 - 1) / (40 * 39))

@@ -137,7 +137,7 @@ def evidence_of(data: Data, what: str) -> Evidence:
     if isinstance(data, Batch):
         return Evidence(data, None)
     if data not in _as_batch:
-        with concretely(()):
+        with concretely(data.population):
             _as_batch[data] = _one_lane(data)
     return Evidence(_as_batch[data], data)
 
@@ -169,7 +169,7 @@ def _one_lane(sample: Sample) -> Batch:
         return flags
 
     record: Record = {
-        name: np.array([np.nan if count is None else count], float)
+        name: (jnp if is_traced(count) else np).array([np.nan if count is None else count], float)
         for name in ("population", "edge_population")
         for count in [getattr(sample, name)]
     }

@@ -17,6 +17,10 @@ from jaxnet.estimate import edges
 from jaxnet.estimate._intervals import Level, root
 
 
+#: Stands in for a traced population while the data are checked.
+_ANY_POPULATION = 2**31 - 1
+
+
 class _Uncertain(NamedTuple):
     value: Any
     #: The standard error, as a share of the value.
@@ -39,7 +43,8 @@ def scale_up(
 
     `coverage` is the share of them that `graph` has. Errors of sampling, of the population, of the
     precision and of the recall are taken as independent. The graph is read on the host; the
-    estimate works under `jit`, `vmap` and `grad` with respect to `precision`, `recall` and `rates`.
+    estimate works under `jit`, `vmap` and `grad` with respect to `population`, `precision`, `recall`
+    and `rates`.
 
     Parameters
     ----------
@@ -78,9 +83,7 @@ def scale_up(
         )
     whole = _uncertain(population, "population")
     precision, recall = _share(precision, "precision"), _share(recall, "recall")
-    if is_traced(whole.value):
-        raise ValueError("population cannot be traced.")
-    sample = _sample(scaled, tested, round(whole.value), rates)
+    sample = _sample(scaled, tested, whole.value, rates)
     with statuses_unannounced():
         counted = edges(sample, level=level, max_degree=max_degree)
 
@@ -114,12 +117,15 @@ def _reference(found: Edges, reference: Any) -> Edges:
     return Edges(on_nodes(graph, listed))
 
 
-def _sample(found: Edges, tested: Any, population: int, rates: Any) -> Sample:
+def _sample(found: Edges, tested: Any, population: Any, rates: Any) -> Sample:
+    whole = _ANY_POPULATION if is_traced(population) else round(population)
     if rates is not None:
-        return Induced(p=rates).observed(found, tested=tested, population=population)
-    graph, unlisted = tested_graph(found, tested)
-    size = graph.n_nodes + unlisted
-    return Induced(size=size).observed(graph, tested=size, population=population)
+        sample = Induced(p=rates).observed(found, tested=tested, population=whole)
+    else:
+        graph, unlisted = tested_graph(found, tested)
+        size = graph.n_nodes + unlisted
+        sample = Induced(size=size).observed(graph, tested=size, population=whole)
+    return replace(sample, population=population) if is_traced(population) else sample
 
 
 def _uncertain(given: Any, argument: str) -> _Uncertain:
