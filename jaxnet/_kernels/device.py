@@ -41,7 +41,10 @@ def one_core_jit(*static: str) -> Callable[[Callable[..., Any]], Callable[..., A
 
     def decorate(kernel: Callable[..., Any]) -> Callable[..., Any]:
         nested = jax.jit(kernel, static_argnames=static)
-        options = {"xla_cpu_multi_thread_eigen": False}
+        options = {
+            "xla_cpu_multi_thread_eigen": False,
+            "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+        }
         alone = jax.jit(kernel, static_argnames=static, compiler_options=options)
 
         @functools.wraps(kernel)

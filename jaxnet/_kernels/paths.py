@@ -1,4 +1,6 @@
-"""Distances and Brandes's dependencies from many sources at once, on a `Union`.
+"""Distances and Brandes's dependencies from many sources at once.
+
+Edges are counted on a `Union`, and lengths are summed on `Arcs`.
 
 Each kernel takes the turns from `first` to before `stop` as its sources, and returns per-node sums
 that add up over such ranges. A node counts as many times as its mass, at either end of a path.
@@ -13,17 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels import bits, device, levels
+from jaxnet._kernels import bits, device, levels, sweeps
+from jaxnet._kernels.arcs import Arcs
 from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.tiles import add_at, stored, take
-from jaxnet._kernels.union import Union, any_neighbour, over_slots
+from jaxnet._kernels.union import Union, any_neighbour
 
 Sums = dict[str, Array]
-
-# Routes whose lengths differ by less than this share are equally short.
-_TIE = 1e-10
-# Makes every step lead farther from the source, even if rounding swallows the edge's length.
-_STRETCH = 1 + 2.0**-51
 
 
 def words_for(n_sources: int) -> int:
@@ -80,16 +78,16 @@ def hop_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
 
 
 def _by_source(
-    union: Union,
+    union: Union | Arcs,
     first: Any,
     stop: Any,
     words: int,
-    measure: Callable[[Array, Array], Sums],
-    stretch: float = 1.0,
+    measure: Callable[[Array, Array, Array], Sums],
 ) -> Sums:
-    """The sum over sources of `measure(distances, the source's mass)`, both (nodes, sources).
+    """The sum over sources of `measure(distances, is the source, the source's mass)`.
 
-    The CPU measures one word of sources at a time, which stays in its cache.
+    All three are (nodes, sources), and a distance is -1 where there is no route. The CPU measures
+    one word of sources at a time, which stays in its cache.
     """
     n_nodes, span = len(union.turn), 1 if device.on_cpu() else words
     lanes = span * WORD
@@ -98,7 +96,7 @@ def _by_source(
     def search(i: Array, sums: Sums) -> Sums:
         base = first + i * words * WORD
         seeds = _seeds(union.turn, 1, base, stop, words)
-        if union.values is None:
+        if isinstance(union, Union):
             # In Gray code one binary digit changes per level, for all that is not yet reached.
             def note(digits: Array, level: Array, seen: Array, _: Array) -> Array:
                 digit = lax.population_count((level & -level) - 1)
@@ -113,19 +111,23 @@ def _by_source(
             def cut(x: Array) -> Array:
                 return stored(lax.dynamic_slice_in_dim(x, part * span, span, x.ndim - 1))
 
-            if union.values is None:
+            if isinstance(union, Union):
                 distance = _decode(cut(digits), cut(seen))  # pyright: ignore
             else:
-                distance = _relax(union, union.values, bits.unpack(cut(seeds), lanes), stretch)
+                distance = sweeps.distances(union, bits.unpack(cut(seeds), lanes))
             starts = union.group + base + part * lanes
             mass = jax.vmap(lambda start: lax.dynamic_slice_in_dim(masses, start, lanes))(starts)
-            return jax.tree.map(jnp.add, sums, measure(*stored((distance, mass))))
+            distance, mass = stored((distance, mass))
+            is_source = distance == 0
+            if isinstance(union, Arcs) and union.has_zeros:
+                is_source = stored(bits.unpack(cut(seeds), lanes))
+            return jax.tree.map(jnp.add, sums, measure(distance, is_source, mass))
 
         parts = jnp.minimum(-((base - stop) // lanes), words // span)
         return lax.fori_loop(0, parts, some_sources, sums)
 
-    example = jnp.zeros((n_nodes, lanes), np.int32 if union.values is None else float)
-    shapes = jax.eval_shape(measure, example, example.astype(float))
+    example = jnp.zeros((n_nodes, lanes), np.int32 if isinstance(union, Union) else float)
+    shapes = jax.eval_shape(measure, example, example == 0, example.astype(float))
     zeros = jax.tree.map(jnp.zeros_like, shapes)
     return lax.fori_loop(0, -((jnp.asarray(first) - stop) // (words * WORD)), search, zeros)
 
@@ -139,51 +141,24 @@ def _decode(digits: Array, seen: Array) -> Array:
     return jnp.where(bits.spread(seen, WORD), hops, -1).reshape(len(seen), -1)
 
 
-def _to_fixed_point(step: Callable[[Array], Array], start: Array) -> Array:
-    def again(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        middle = stored(step(state[0]))  # Two steps, since a test costs nearly as much as one.
-        new = step(middle)
-        return new, (new != middle).any(), state[2] + 2
-
-    state = start, jnp.bool_(True), jnp.int32(0)
-    return lax.while_loop(lambda s: s[1] & (s[2] <= len(start)), again, state)[0]
-
-
-def _relax(union: Union, lengths: Array, is_source: Array, stretch: float) -> Array:
-    """Distances by min-plus sweeps; -1 where there is no route."""
-    n_nodes = len(is_source)
-
-    def sweep(distance: Array) -> Array:
-        rows = over_slots(
-            union,
-            lambda k: take(distance, union.source[k]) * stretch + lengths[k][:, None],
-            jnp.minimum,
-        )
-        return jnp.minimum(distance, rows[:n_nodes]).at[union.owner[n_nodes:]].min(rows[n_nodes:])
-
-    distance = _to_fixed_point(sweep, jnp.where(is_source, 0, np.inf))
-    return jnp.where(jnp.isinf(distance), -1, distance)
-
-
 @device.one_core_jit("words")
-def distance_totals(union: Union, first: Any, stop: Any, words: int) -> Sums:
+def distance_totals(union: Arcs, first: Any, stop: Any, words: int) -> Sums:
     """As `hop_totals`, for any lengths."""
 
-    def measure(distance: Array, mass: Array) -> Sums:
+    def measure(distance: Array, _: Array, mass: Array) -> Sums:
         return {"distance": (mass * jnp.maximum(distance, 0)).sum(1)}
 
     return _by_source(union, first, stop, words, measure)
 
 
 @device.one_core_jit("words")
-def distance_moments(union: Union, first: Any, stop: Any, words: int) -> Sums:
+def distance_moments(union: Union | Arcs, first: Any, stop: Any, words: int) -> Sums:
     """Per node, sums over the other sources that reach it; per source, over the nodes it reaches.
 
     Masses are 1.
     """
 
-    def measure(distance: Array, _: Array) -> Sums:
-        is_source = distance == 0
+    def measure(distance: Array, is_source: Array, _: Array) -> Sums:
         reached, distance = (distance > 0).astype(float), jnp.maximum(distance, 0).astype(float)
 
         def at_source(values: Array) -> Array:
@@ -203,44 +178,43 @@ def distance_moments(union: Union, first: Any, stop: Any, words: int) -> Sums:
 
 
 @device.one_core_jit("words")
-def dependencies(union: Union, first: Any, stop: Any, words: int) -> Sums:
+def dependencies(union: Union | Arcs, first: Any, stop: Any, words: int) -> Sums:
     """Per node, the sum over sources of the share of their shortest paths that pass through it."""
     own = union.mass[:, None].astype(float)
 
-    def measure(distance: Array, mass: Array) -> Sums:
-        if union.values is None:
+    def measure(distance: Array, is_source: Array, mass: Array) -> Sums:
+        if isinstance(union, Union):
             paths, shares = levels.count_paths(union, distance)
         else:
-            paths, shares = _count_by_length(union, union.values, distance)
+            paths, shares = sweeps.count_paths(union, distance, is_source)
         # A node that no path passes through gives paths * (own / paths), which may round.
         through = paths * shares - own
-        through = jnp.where((distance > 0) & ~(through < 4e-16 * own), mass * through, 0)
+        through = jnp.where(
+            (distance >= 0) & ~is_source & ~(through < 4e-16 * own), mass * through, 0
+        )
         return {"through": through.sum(1), "squares": (through**2).sum(1)}
 
-    return _by_source(union, first, stop, words, measure, _STRETCH)
+    return _by_source(union, first, stop, words, measure)
 
 
-def _count_by_length(union: Union, lengths: Array, distance: Array) -> tuple[Array, Array]:
-    """As `levels.count_paths`, by sweeps along the edges that lie on shortest paths."""
-    n_nodes, here = len(distance), take(distance, union.owner)
+@device.one_core_jit("words")
+def route_totals(union: Arcs, first: Any, stop: Any, words: int) -> Sums:
+    """Per node, the other sources that reach it, and the edges on their shortest routes.
 
-    def tight(k: int, inward: bool) -> Array:
-        there = take(distance, union.source[k])
-        near, far = (there, here) if inward else (here, there)
-        return (near >= 0) & (near < far) & (near + lengths[k][:, None] <= far * (1 + _TIE))
+    Of routes that tie, the one with the fewest edges counts. Masses are 1.
+    """
 
-    def accumulate(own: Array, guess: Array, inward: bool) -> Array:
-        used = stored([tight(k, inward) for k in range(len(lengths))])
+    def measure(distance: Array, is_source: Array, _: Array) -> Sums:
+        hops = jnp.maximum(sweeps.hops(union, distance, is_source), 0)
+        return {"reached": (hops > 0).sum(1, dtype=float), "hops": hops.sum(1, dtype=float)}
 
-        def sweep(values: Array) -> Array:
-            rows = over_slots(
-                union, lambda k: jnp.where(used[k], take(values, union.source[k]), 0), jnp.add
-            )
-            return add_at(own + rows[:n_nodes], union.owner[n_nodes:], rows[n_nodes:])
+    return _by_source(union, first, stop, words, measure)
 
-        return _to_fixed_point(sweep, guess)
 
-    # Any guess gives the same answer, and measured lengths seldom tie.
-    paths = accumulate((distance == 0).astype(float), (distance >= 0).astype(float), inward=True)
-    own = jnp.where(paths > 0, union.mass[:, None] / paths, 0)
-    return paths, accumulate(own, own, inward=False)
+@device.one_core_jit()
+def routes_from(union: Arcs, sources: Array) -> tuple[Array, Array]:
+    """The length of each shortest route and its fewest edges, (sources, nodes), or infinity."""
+    is_source = jnp.arange(len(union.turn), dtype=np.int32)[:, None] == sources[None]
+    distance = stored(sweeps.distances(union, is_source))
+    hops = sweeps.hops(union, distance, is_source)
+    return tuple(jnp.where(x < 0, np.inf, x).T for x in (distance, hops))  # pyright: ignore

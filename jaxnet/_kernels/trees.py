@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from jaxnet._kernels.union import Flat, Reduced, near_together
+from jaxnet._kernels.union import Flat, Reduced, components, near_together
 
 # Sources that follow each other share one search, so below this their order does not matter.
 _ONE_SEARCH = 64
@@ -17,7 +17,7 @@ _ONE_SEARCH = 64
 
 def for_distances(flat: Flat) -> Reduced:
     """The core, and what to add to its sums of distances to get those of every node."""
-    forest = _Forest.of(flat.ends, len(flat.group))
+    forest = _Forest.of(flat)
     root = np.arange(len(flat.group))
     for nodes, parents, _ in reversed(forest.rounds):
         root[nodes] = root[parents]
@@ -27,7 +27,7 @@ def for_distances(flat: Flat) -> Reduced:
 
 def for_dependencies(flat: Flat) -> Reduced:
     """The core, and the pairs that pass through each node on their way out of its subtree."""
-    forest = _Forest.of(flat.ends, len(flat.group))
+    forest = _Forest.of(flat)
     core = forest.core(flat)
     if np.bincount(core.group).max(initial=0) > _ONE_SEARCH:
         core = core._replace(priority=near_together(core))
@@ -48,10 +48,9 @@ class _Forest:
     core_edges: np.ndarray
 
     @classmethod
-    def of(cls, ends: np.ndarray, n_nodes: int) -> Self:
+    def of(cls, flat: Flat) -> Self:
         """Remove leaves until none is left. A tree that stands alone has a root, but no core."""
-        from scipy.sparse import csgraph, csr_array
-
+        ends, n_nodes = flat.ends, len(flat.group)
         halves, numbers = ends.ravel(), np.arange(len(ends))
         degree = np.bincount(halves, minlength=n_nodes)
         # A leaf's sum of edge numbers is the number of its one edge.
@@ -70,10 +69,8 @@ class _Forest:
             np.subtract.at(degree, parents, 1)
             np.subtract.at(edge_sum, parents, edges)
             leaves = np.unique(parents[degree[parents] == 1])
-        links = csr_array((np.ones(len(ends)), tuple(ends.T.astype(np.int32))), (n_nodes,) * 2)
-        component = csgraph.connected_components(links, directed=False)[1]
         in_core = np.where(degree > 1, np.cumsum(degree > 1) - 1, -1)
-        return cls(rounds, mass, component, in_core, core_edges)
+        return cls(rounds, mass, components(flat), in_core, core_edges)
 
     @property
     def component_size(self) -> np.ndarray:

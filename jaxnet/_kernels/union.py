@@ -29,6 +29,8 @@ class Flat(NamedTuple):
     values: np.ndarray | None = None
     #: Within a group, nodes take their turns by rising priority.
     priority: np.ndarray | None = None
+    #: Rises from the centre of the graph outwards. It changes only the speed of sweeps.
+    remoteness: np.ndarray | None = None
 
     @classmethod
     def of(cls, nodes: np.ndarray, edges: np.ndarray, present: np.ndarray) -> Self:
@@ -47,7 +49,9 @@ class Flat(NamedTuple):
         """The chosen nodes and edges, without priorities."""
         number = np.cumsum(nodes, dtype=np.int32) - 1
         values = None if self.values is None else self.values[edges]
-        return type(self)(number[self.ends[edges]], self.group[nodes], self.mass[nodes], values)
+        remoteness = None if self.remoteness is None else self.remoteness[nodes]
+        ends = number[self.ends[edges]]
+        return type(self)(ends, self.group[nodes], self.mass[nodes], values, None, remoteness)
 
 
 class Reduced(NamedTuple):
@@ -146,18 +150,35 @@ def packs(shares: np.ndarray) -> Iterator[slice]:
         first = stop
 
 
+def filled(length: int, fill: float, values: np.ndarray, at: Any = None) -> np.ndarray:
+    """A padded array of the type of `fill`, with the values first or else `at` these places."""
+    array = np.full(length, fill, np.int32 if isinstance(fill, int) else float)
+    array[slice(len(values)) if at is None else at] = values
+    return array
+
+
+def places(flat: Flat, slots: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Where each node of the list stands; and by place, the `group`, `turn` and `mass`."""
+    order = np.lexsort((flat.group,) if flat.priority is None else (flat.priority, flat.group))
+    nodes, place = np.arange(len(order), dtype=np.int32), np.empty(len(order), np.int32)
+    place[order] = nodes
+    counts = np.bincount(flat.group)
+    first = (np.cumsum(counts) - counts).repeat(counts)
+    group, turn = filled(slots, slots - 1, first), filled(slots, 2**30, nodes - first)
+    return place, group, turn, filled(slots, 0, flat.mass[order])
+
+
 def build(flat: Flat, shape: Callable[..., Sizes] = sizes_for) -> tuple[Union, np.ndarray]:
     """The union, on the host, and where each node of the list stands in it."""
     n_nodes, n_edges = len(flat.group), len(flat.ends)
-    order = np.lexsort((flat.group,) if flat.priority is None else (flat.priority, flat.group))
-    nodes, place = np.arange(n_nodes, dtype=np.int32), np.empty(n_nodes, np.int32)
-    place[order] = nodes
-    owners = place[flat.ends].ravel()
-
-    degree = np.bincount(owners, minlength=n_nodes)
+    listed_degree = np.bincount(flat.ends.ravel(), minlength=n_nodes)
     width = shape(n_nodes, n_edges).width
+    sizes = shape(n_nodes, n_edges, int((np.maximum(listed_degree - 1, 0) // width).sum()))
+    place, *per_node = places(flat, sizes.nodes)
+    owners, degree = place[flat.ends].ravel(), np.empty_like(listed_degree)
+    degree[place] = listed_degree
+
     extra = np.maximum(degree - 1, 0) // width
-    sizes = shape(n_nodes, n_edges, int(extra.sum()))
     rows, last = sizes.nodes + sizes.overflow, sizes.nodes - 1
     first_extra = sizes.nodes + np.cumsum(extra) - extra
     half = np.sort(owners.astype(np.int64) << 32 | np.arange(2 * n_edges)).astype(np.int32)
@@ -165,29 +186,58 @@ def build(flat: Flat, shape: Callable[..., Sizes] = sizes_for) -> tuple[Union, n
     rank = np.arange(2 * n_edges) - (np.cumsum(degree) - degree).repeat(degree)
     cell = rank + width * np.where(rank < width, owners[half], (first_extra - 1).repeat(degree))
 
-    def filled(length: int, fill: float, values: np.ndarray, at: Any = None) -> np.ndarray:
-        array = np.full(length, fill, np.int32 if isinstance(fill, int) else float)
-        array[slice(len(values)) if at is None else at] = values
-        return array
-
     def slots(fill: float, values: np.ndarray) -> np.ndarray:
         return filled(rows * width, fill, values, cell).reshape(rows, width).T
 
-    counts = np.bincount(flat.group)
-    first = (np.cumsum(counts) - counts).repeat(counts)
-    overflow_owner = filled(sizes.overflow, last, nodes.repeat(extra))
+    overflow_owner = filled(sizes.overflow, last, np.arange(n_nodes).repeat(extra))
     union = Union._make(
         [
             slots(last, owners[half ^ 1]),
             np.concatenate([np.arange(sizes.nodes, dtype=np.int32), overflow_owner]),
             filled(sizes.nodes, rows - 1, np.where(extra > 0, first_extra, rows - 1)),
-            filled(sizes.nodes, last, first),
-            filled(sizes.nodes, 2**30, nodes - first),
-            filled(sizes.nodes, 0, flat.mass[order]),
+            *per_node,
             None if flat.values is None else slots(1.0, flat.values[half >> 1]),
         ]
     )
     return union, place
+
+
+def _matrix(u: np.ndarray, v: np.ndarray, n_nodes: int) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(u)), (u.astype(np.int32), v.astype(np.int32))), (n_nodes,) * 2)
+
+
+def components(flat: Flat) -> np.ndarray:
+    """Each node's component, numbered from 0."""
+    from scipy.sparse import csgraph
+
+    u, v = flat.ends.T
+    return csgraph.connected_components(_matrix(u, v, len(flat.group)), directed=False)[1]
+
+
+def breadth_first(flat: Flat) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's place in a search from the hub of each component, and the node that found it.
+
+    The hubs are found by a further node, after the last.
+    """
+    from scipy.sparse import csgraph
+
+    ends, n_nodes = flat.ends, len(flat.group)
+    by_degree = np.argsort(-np.bincount(ends.ravel(), minlength=n_nodes), kind="stable")
+    hubs = by_degree[np.unique(components(flat)[by_degree], return_index=True)[1]]
+    u, v = np.concatenate([ends, np.column_stack([np.full(len(hubs), n_nodes), hubs])]).T
+    order, above = csgraph.breadth_first_order(_matrix(u, v, n_nodes + 1), n_nodes, directed=False)
+    return np.argsort(order[1:]), above[:n_nodes]
+
+
+def depth(flat: Flat) -> int:
+    """The most edges between a node and the hub of its component."""
+    place, above = breadth_first(flat)
+    node, steps = int(np.argmax(place)), 0
+    while (node := above[node]) < len(above):
+        steps += 1
+    return steps
 
 
 def near_together(flat: Flat) -> np.ndarray:
@@ -195,21 +245,11 @@ def near_together(flat: Flat) -> np.ndarray:
 
     The order is depth first through a breadth-first forest. It changes only a search's speed.
     """
-    from scipy.sparse import csgraph, csr_array
+    from scipy.sparse import csgraph
 
-    ends, n_nodes = flat.ends, len(flat.group)
-
-    def graph(u: np.ndarray, v: np.ndarray) -> csr_array:
-        return csr_array(
-            (np.ones(len(u)), (u.astype(np.int32), v.astype(np.int32))), shape=(n_nodes + 1,) * 2
-        )
-
-    component = csgraph.connected_components(graph(*ends.T), directed=False)[1][:n_nodes]
-    by_degree = np.argsort(-np.bincount(ends.ravel(), minlength=n_nodes), kind="stable")
-    hubs = by_degree[np.unique(component[by_degree], return_index=True)[1]]
-    rooted = np.concatenate([ends, np.column_stack([np.full(len(hubs), n_nodes), hubs])])
-    above = csgraph.breadth_first_order(graph(*rooted.T), n_nodes, directed=False)[1][:n_nodes]
-    return np.argsort(csgraph.depth_first_order(graph(above, np.arange(n_nodes)), n_nodes)[0][1:])
+    n_nodes = len(flat.group)
+    forest = _matrix(breadth_first(flat)[1], np.arange(n_nodes), n_nodes + 1)
+    return np.argsort(csgraph.depth_first_order(forest, n_nodes)[0][1:])
 
 
 def over_slots(union: Union, term: Callable[[int], Array], combine: Callable[..., Array]) -> Array:

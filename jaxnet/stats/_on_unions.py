@@ -15,7 +15,7 @@ from jaxnet._kernels import draws, shapes, union
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.runner import run_in_order
-from jaxnet._kernels.union import Flat, Reduced, Sizes, Union
+from jaxnet._kernels.union import Flat, Reduced, Sizes
 from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues
@@ -35,11 +35,25 @@ class Extent(NamedTuple):
 
 
 #: From a union to arrays per node.
-Kernel = Callable[[Union, Extent], dict[str, Array]]
+Kernel = Callable[[Any, Extent], dict[str, Array]]
+
+
+class Method:
+    """How the host lays out a graph for a kernel: as it is, and as a `Union`."""
+
+    def reduce(self, flat: Flat, traced: bool) -> Reduced:
+        """The graph to work on. A trace calls the host back, which must then not use the device."""
+        return union.unreduced(flat)
+
+    def build(
+        self, flat: Flat, shape: Callable[..., Sizes], traced: bool
+    ) -> tuple[Any, np.ndarray]:
+        """The tables, and where each node stands. In a trace their form is that of any graph."""
+        return union.build(flat, shape)
 
 
 class _Plan(NamedTuple):
-    union: Union
+    union: Any
     extent: Extent
     #: Per replicate and label, the node whose results it takes, and what it adds to them.
     place: Any
@@ -55,16 +69,17 @@ def on_unions(
     kernel: Kernel,
     values: EdgeValues,
     key: Any = None,
-    reduce: Callable[[Flat], Reduced] = union.unreduced,
+    method: Method | None = None,
 ) -> dict[str, Any]:
     """The kernel's arrays as (replicates, nodes), and "present". With a key, turns are random."""
     require_x64()
+    method = method or Method()
     n_nodes, n_edges = batch._parent.n_nodes, batch._n_candidates
     check_bytes(8 * len(batch) * n_nodes, len(batch))
     room = union.packed_nodes() - 1
     if is_traced((batch._arrays, values.shared, key)):
         together = int(np.clip(room // union.packed_share(n_nodes, n_edges), 1, len(batch)))
-        return _traced(batch, kernel, values, key, reduce, together)
+        return _traced(batch, kernel, values, key, method, together)
     # Small samples are packed into unions of one size, a few unions to a task.
     fitting = int(room // union.packed_share(*typical_size(batch)))
     packed = fitting >= 2 and len(batch) >= min(fitting, 8)
@@ -85,7 +100,7 @@ def on_unions(
         def solve(some: slice, shape: Callable[..., Sizes]) -> dict[str, np.ndarray]:
             own_values, turns = jax.tree.map(lambda x: x[some], (per_edge, priority))
             ends = edges if edges.ndim == 2 else edges[some]
-            plan = _plan(nodes[some], ends, present[some], own_values, turns, reduce, shape)
+            plan = _plan(nodes[some], ends, present[some], own_values, turns, method, shape, False)
             results = kernel(jax.device_put(plan.union), plan.extent)
             return plan.finish(jax.device_get(results)) | {"present": nodes[some]}
 
@@ -112,16 +127,17 @@ def _plan(
     present: np.ndarray,
     values: np.ndarray | None,
     priority: np.ndarray | None,
-    reduce: Callable[[Flat], Reduced],
+    method: Method,
     shape: Callable[..., Sizes],
+    traced: bool,
 ) -> _Plan:
     """The host's share of the work, from arrays with the replicates first."""
     flat = Flat.of(nodes, edges, present)._replace(
         values=None if values is None else np.broadcast_to(values, present.shape)[present],
         priority=None if priority is None else priority[nodes],
     )
-    flat, stands_at, offsets = reduce(flat)
-    joined, place = union.build(flat, shape)
+    flat, stands_at, offsets = method.reduce(flat, traced)
+    joined, place = method.build(flat, shape, traced)
     nowhere = len(joined.turn) - 1
 
     def by_label(per_node: np.ndarray, absent: Any) -> np.ndarray:
@@ -143,7 +159,7 @@ def _traced(
     kernel: Kernel,
     values: EdgeValues,
     key: Any,
-    reduce: Callable[[Flat], Reduced],
+    method: Method,
     together: int,
 ) -> dict[str, Array]:
     """The same in a trace, where shapes must hold any sample and the host is called back."""
@@ -158,7 +174,7 @@ def _traced(
 
     def plan(*arrays: Any) -> _Plan:
         nodes, edges, present, per_edge, priority = jax.tree.map(np.asarray, arrays)
-        return _plan(nodes, edges, present, per_edge, priority, reduce, lambda *_: sizes)
+        return _plan(nodes, edges, present, per_edge, priority, method, lambda *_: sizes, True)
 
     no_nodes, no_edges = np.zeros((together, n_nodes), bool), np.zeros((together, 0), bool)
     no_values = None if shared is None and values.name is None else no_edges.astype(float)

@@ -4,20 +4,15 @@ A path's length is its number of edges, or the sum of `length`, or the sum of 1 
 an edge attribute's name or one positive number per edge. All work under `jit` and `vmap`.
 """
 
-import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import all_pairs, device, paths, trees
+from jaxnet._kernels import all_pairs, paths, trees
 from jaxnet._kernels.device import is_traced
-from jaxnet._kernels.runner import run_in_order
-from jaxnet._kernels.union import Union
 from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.blockwise import join_lanes, map_blocks
@@ -25,10 +20,7 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues, edge_values
 from jaxnet.stats._evaluate import from_formula, in_narrow_blocks
-from jaxnet.stats._on_unions import Extent, Kernel, on_unions
-
-# One task searches from this many sources, so that a single graph uses every core.
-_SOURCES_PER_TASK = 512
+from jaxnet.stats._searches import Searches
 
 
 class Sampled(NamedTuple):
@@ -46,34 +38,12 @@ def _lengths(batch: Batch, length: Any, weight: Any) -> EdgeValues:
     return replace(edge_values(batch, weight, "weight", positive=True), inverse=True)
 
 
-def _in_parts(kernel: Callable[..., paths.Sums], limit: int) -> Kernel:
-    """The kernel's sums over the first `limit` turns, shared among the cores."""
-    words = paths.words_for(limit)
-
-    def run(union: Union, extent: Extent) -> paths.Sums:
-        turns = extent.mass if kernel is paths.hop_totals else extent.nodes
-        if is_traced(turns):
-            return kernel(union, 0, jnp.minimum(turns, limit), words)
-        stop = min(int(turns), limit)
-        if stop <= _SOURCES_PER_TASK or not device.on_cpu():
-            return kernel(union, 0, stop, words)
-
-        def part(first: int) -> paths.Sums:
-            return jax.device_get(kernel(union, first, min(first + _SOURCES_PER_TASK, stop), words))
-
-        parts = run_in_order(part, range(0, stop, _SOURCES_PER_TASK))
-        return functools.reduce(functools.partial(jax.tree.map, np.add), parts)
-
-    return run
-
-
 def _distances(graphs: Graph | Batch, length: Any, weight: Any) -> dict[str, Any]:
     """Per node, the nodes that it reaches, itself included, and its total distance to them."""
     batch = Batch._of(graphs)
     lengths, n_nodes = _lengths(batch, length, weight), batch._parent.n_nodes
     if n_nodes > all_pairs.MAX_NODES:
-        kernel = paths.hop_totals if length is None and weight is None else paths.distance_totals
-        return on_unions(batch, _in_parts(kernel, n_nodes), lengths, reduce=trees.for_distances)
+        return Searches(n_nodes, trees.for_distances).run(paths.distance_totals, batch, lengths)
 
     def compute(block: Block, _: Any) -> tuple[Array, Array]:
         return all_pairs.totals(block.ends, block.edges, lengths.of(block), block.nodes, n_nodes)
@@ -100,7 +70,7 @@ def _from_sources(
     limit = whole_number(sources, "sources", 1)
     if limit > n_nodes:
         raise ValueError(f"sources={limit:,} is more than the {n_nodes:,} nodes.")
-    return on_unions(batch, _in_parts(kernel, limit), lengths, words)
+    return Searches(limit).run(kernel, batch, lengths, words)
 
 
 def mean_path_length(graphs: Graph | Batch, *, length: Any = None, weight: Any = None) -> Array:
@@ -158,8 +128,8 @@ def betweenness(
         return xp.where(s["present"], s["through"] / scale, np.nan)
 
     batch = Batch._of(graphs)
-    kernel = _in_parts(paths.dependencies, batch._parent.n_nodes)
-    sums = on_unions(batch, kernel, _lengths(batch, length, weight), reduce=trees.for_dependencies)
+    searches = Searches(batch._parent.n_nodes, trees.for_dependencies)
+    sums = searches.run(paths.dependencies, batch, _lengths(batch, length, weight))
     return from_formula(graphs, sums, formula)
 
 
