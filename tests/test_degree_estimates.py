@@ -204,6 +204,13 @@ def test_gradients_in_the_counts_and_the_rate(method):
     np.testing.assert_allclose(by_rate, (tail(SEEN, 0.50001) - tail(SEEN, 0.49999)) / 2e-5, 1e-4)
 
 
+def test_a_walk_finds_no_isolated_nodes():
+    g = jn.Graph.from_networkx(nx.barabasi_albert_graph(1000, 3, seed=1))
+    result = degree_distribution(RandomWalk(3000).sample(KEY, g, 4))
+    assert not result.counts[:, 0].any()
+    np.testing.assert_allclose(result.mean, 2 * g.n_edges / 1000, 0.05)
+
+
 @pytest.mark.slow
 def test_bands_allow_for_cliques_and_for_a_least_degree():
     cliques = nx.disjoint_union_all(map(nx.complete_graph, [4] * 200 + [8] * 60 + [16] * 20))

@@ -209,3 +209,62 @@ def test_the_command_prints_and_saves_the_table(save, tmp_path, capsys):
 def test_the_command_speaks_of_its_own_options(text, words, status, message, save, capsys):
     assert run(save(text), *words.split()) == status
     assert message in capsys.readouterr().err
+
+
+def test_a_table_of_tested_nodes_may_have_its_labels_in_a_column():
+    tested = pd.DataFrame({"age": [10, 20, 30, 40], "id": [1, 2, 3, 4]})
+    sample = Induced(0.5).observed([(1, 2), (2, 3)], tested=tested)
+    assert sample.graph.node_table()["age"].to_dict() == {1: 10, 2: 20, 3: 30, 4: 40}
+
+
+def test_a_list_of_rates_follows_the_nodes_tested_or_is_refused():
+    design, tested = Induced([0.1, 0.8, 0.9]), [*"cab"]
+    sample = design.observed([("a", "b")], tested=tested)
+    assert dict(zip(sample.graph.labels, sample.design.p, strict=True)) == {
+        "a": 0.8,
+        "b": 0.9,
+        "c": 0.1,
+    }
+    with pytest.raises(ValueError, match="which node has which"):
+        design.observed(sample.graph, tested=tested)
+
+
+@pytest.mark.parametrize(
+    "aliases",
+    [
+        "node N1:  a a2\nnode N2:  b b2\n",
+        "a,a2,NA\nb,b2,NA\n",
+        {"a": ["a2"], "b": ["b2"]},
+        pd.DataFrame([["a", "a2", None], ["b", "b2", None], ["c", "c2", "c3"]]),
+    ],
+)
+def test_aliases_join_only_what_they_list(save, aliases):
+    aliases = save(aliases, "aliases.txt") if isinstance(aliases, str) else aliases
+    sample = Traceroute(1, 2).observed([[*"mabt"], ["m", "a2", "b2", "u"]], aliases=aliases)
+    assert (sample.graph.n_nodes, sample.graph.n_edges) == (5, 4)
+
+
+def test_rows_that_are_not_data_make_no_nodes(save):
+    routes = Traceroute(1, 2)
+    assert routes.observed(save("m a NA t\nm b NA u\n", "paths.txt")).gaps == 2
+    assert routes.observed(save(HOPS.replace("*", "0.0.0.0"))).gaps == 2
+    names = Snowball(seeds=3).observed(save("ego,alter\na,b\nb,d\nc,NA\n"))
+    assert (sorted(names.seeds), names.graph.n_nodes) == ([*"abc"], 4)
+    for text in ("id,node\n1,a\n2,b\n3,a\n", "id,user\n1,a\n2,b\n3,a\n", "username\na\nb\na\n"):
+        assert RandomWalk(2).observed(save(text)).visits.tolist() == [*"aba"]
+    with pytest.raises(ValueError, match="totals"):
+        Induced(0.5).observed([("a", "b")], tested=save("node,age\na,1\nb,2\nTotal,3\n"))
+    with pytest.raises(ValueError, match="title or a header"):
+        Traceroute(2, 2).observed(save("source,via,target\nm,a,t\nn,a,u\n"))
+    with pytest.raises(ValueError, match="Line 2: '7' is in an earlier group"):
+        routes.observed(save(HOPS), aliases=save("a,7,x\nb,7,y\n", "aliases.csv"))
+
+
+def test_a_missing_degree_is_named():
+    table = pd.DataFrame({"node": [*"abac"], "degree": [2, None, 2, 1]})
+    for walk in (
+        RandomWalk(3).observed(table),
+        RandomWalk(3).observed(table.node, degrees=table.degree),
+    ):
+        with pytest.raises(ValueError, match="and 'b' has none"):
+            jn.estimate.mean_degree(walk)

@@ -319,7 +319,10 @@ def test_scale_up_and_its_corrections():
     np.testing.assert_allclose(
         [noisy.value / plain.value, noisy.coverage / plain.coverage], [1.8, 0.5]
     )
-    assert (noisy.se / noisy.value) ** 2 == pytest.approx(float(plain.se / plain.value) ** 2 + 0.02)
+    others = 0.02 + (1 - 0.9 * 0.5) / float(plain.value)
+    assert (noisy.se / noisy.value) ** 2 == pytest.approx(
+        float(plain.se / plain.value) ** 2 + others
+    )
     assert noisy.low < 1.8 * plain.low and 1.8 * plain.high < noisy.high
     part = jn.size.scale_up(KARATE, tested=10, population=34, reference=range(10))
     assert (part.value, part.seen) == pytest.approx((18 * 34 * 33 / 90, 78))
@@ -337,6 +340,14 @@ def test_the_published_size_of_the_interactome(data_dir):
         size = jn.size.scale_up(huri, population=19379, tested=tested)
         assert size.value == pytest.approx(edges, abs=1e-3)
         assert size.coverage == pytest.approx(coverage, abs=1e-6)
+
+
+def test_scaling_up_covers_when_most_edges_are_missed():
+    g, held = random_graph(200, 600), []
+    for found in Incident(0.2).sample(KEY, g, 100):
+        size = jn.size.scale_up(found.graph, tested=200, population=200, recall=0.2)
+        held.append(size.low <= g.n_edges <= size.high)
+    assert 0.9 <= np.mean(held) < 1
 
 
 def test_scaling_up_has_a_gradient_in_the_population():

@@ -177,7 +177,7 @@ def _as_options(error: ValueError) -> str:
     """A message that speaks of options instead of arguments."""
     message = re.sub(r"(=True)? (to|in) observed", lambda m: "=" if m[1] else "", str(error))
     message = re.sub(r"columns=\{'(\w+)': \.\.\.\}", r"--columns \1=NAME", message)
-    message = re.sub(r"(?<![(\w])contacts=", "--set contacts=N", message)
+    message = re.sub(r"(?<![(\w])contacts=(?!\d)", "--set contacts=N", message)
     names = "|".join([*_KNOWN, "max_degree", "encoding", "sep"])
     return re.sub(
         rf"(?<![(\w])({names})=(?=(\d)?)",

@@ -36,6 +36,8 @@ def load_sample(
         arguments |= sizes
     elif kind == "Traceroute":
         arguments = sizes | arguments
+    if kind in ("Snowball", "RandomWalk"):  # For the files of seeds and degrees.
+        known |= {"encoding": reading["encoding"]}
     return design_class(**arguments).observed(data, **known)
 
 
@@ -99,7 +101,7 @@ def _snowball(known: dict[str, Any], reading: dict[str, Any]) -> tuple[Any, dict
         raise needs_header(
             reading["file"], "Without --seeds, a referral table", ["id", "recruiter"]
         )
-    return crawl, {"seeds": recruiters.count(None) or len(set(recruiters))}
+    return crawl, {"seeds": recruiters.count(None) or len(crawl.asked)}
 
 
 def _walk(known: dict[str, Any], reading: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

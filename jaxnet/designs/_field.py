@@ -17,9 +17,10 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import BLOCK, SIDE, Columns, as_column, as_labels
 from jaxnet.core.notices import notify
 from jaxnet.io import files
+from jaxnet.io.delimited.column_names import is_noun
 from jaxnet.io.delimited.node_file import read_nodes
 from jaxnet.io.field.crawls import Crawl, read_degrees
-from jaxnet.io.field.rows import in_file, is_path, is_table
+from jaxnet.io.field.rows import in_file, is_path, is_table, is_totals
 from jaxnet.io.reading import read
 
 
@@ -119,10 +120,13 @@ def listed_nodes(
             text = files.decode(files.read_bytes(path), encoding)
             labels, attrs, notices = read_nodes(text, known, None, files.is_spreadsheet(path))
         notify([f"{path.name}:", *notices])
+        if is_totals(last := str(labels[-1])) and last not in known:
+            raise ValueError(f"{path.name}: The last row holds totals. Leave it out.")
         return labels.tolist(), attrs
     attrs = {}
     if hasattr(listed, "columns"):
-        listed, attrs = listed.index, {str(name): as_column(x) for name, x in listed.items()}
+        table = _indexed_by_label(listed, known)
+        listed, attrs = table.index, {str(name): as_column(x) for name, x in table.items()}
     labels, seen = as_labels(listed).tolist(), set()
     for row, label in enumerate(labels):
         if isinstance(label, bool):
@@ -131,6 +135,20 @@ def listed_nodes(
             raise ValueError(f"Row {row} of {argument}= repeats the node {label!r}.")
         seen.add(str(label))
     return labels, attrs
+
+
+def _indexed_by_label(table: Any, known: set[str]) -> Any:
+    """An index that only numbers the rows gives way to a column that fits the edges as well."""
+    if table.index.name is not None or table.index.dtype.kind not in "iu":
+        return table
+
+    def fit(values: Any, name: Any) -> tuple[int, bool]:
+        return len(known & set(map(str, values))), is_noun(str(name))
+
+    columns = [name for name, values in table.items() if values.is_unique]
+    best = max(columns, key=lambda name: fit(table[name], name), default=None)
+    is_better = best is not None and fit(table[best], best) > fit(table.index, "")
+    return table.set_index(best) if is_better else table
 
 
 def on_nodes(graph: Graph, keep: np.ndarray) -> Graph:
@@ -179,13 +197,15 @@ def per_node(crawl: Crawl, graph: Graph) -> np.ndarray:
     return np.array([given.get(str(label), np.nan) for label in graph.labels.tolist()])
 
 
-def true_degrees(given: Any, graph: Graph, population: int | None) -> np.ndarray:
+def true_degrees(
+    given: Any, graph: Graph, population: int | None, encoding: str | None = None
+) -> np.ndarray:
     """Per node, the degree that the observer was told, which is no less than the one seen."""
     crawl = None
     if isinstance(given, str) and (given in graph.node_attrs or not Path(given).suffix):
         degrees = numeric_attribute(graph.node_attrs, given, "degrees")
     elif isinstance(given, Crawl) or is_table(given):
-        crawl = given if isinstance(given, Crawl) else read_degrees(given)
+        crawl = given if isinstance(given, Crawl) else read_degrees(given, encoding)
         degrees = per_node(crawl, graph)
     else:
         degrees = as_columns({"degrees": given}, graph.n_nodes, "node", graph.labels.tolist)[

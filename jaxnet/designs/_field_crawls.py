@@ -21,7 +21,7 @@ from jaxnet.designs._field import (
     true_degrees,
 )
 from jaxnet.io.field.crawls import Crawl, read_referrals, read_visits
-from jaxnet.io.field.rows import is_table, needs_header
+from jaxnet.io.field.rows import is_path, is_table, needs_header
 from jaxnet.io.field.traces import Trace
 from jaxnet.io.reading import read
 
@@ -85,7 +85,7 @@ def snowball_sample(
             raise ValueError("A snowball's edges need seeds=, the labels of its seeds.")
         edges = (
             Edges(read(data, **reading), data, reading.get("encoding"))
-            if reading
+            if reading and is_path(data)
             else Edges.of(data)
         )
         graph, is_seed = edges.with_nodes(seeds, "seeds")
@@ -93,9 +93,9 @@ def snowball_sample(
     else:
         pairs, listed = _referrals(crawl, seeds is not None)
         if seeds is None:
-            seeds = listed or list(dict.fromkeys(by for by, _ in pairs) if design._one_wave else ())
-        nodes = itertools.chain(crawl.labels, (by for by, _ in pairs))
-        edges = Edges(_graph(pairs, nodes, crawl))
+            seeds = listed or (crawl.asked if design._one_wave else [])
+        nodes = itertools.chain(crawl.labels, crawl.asked)
+        edges = Edges(_graph(pairs, nodes, crawl), encoding=reading.get("encoding"))
         graph, is_seed = edges.with_nodes(seeds, "seeds")
         arcs = _arcs(graph, pairs)
     waves, last = (
@@ -125,7 +125,7 @@ def snowball_sample(
     known = (
         np.full(graph.n_nodes, np.nan)
         if degrees is None
-        else true_degrees(degrees, graph, population)
+        else true_degrees(degrees, graph, population, reading.get("encoding"))
     )
     sample = Sample(
         graph,
@@ -182,6 +182,12 @@ def walk_sample(
     ):
         unit = "visits (one more than its steps)" if design.size is None else "distinct nodes"
         raise ValueError(f"{design!r} makes {expected:,} {unit}, but the data have {found:,}.")
+    if (
+        hasattr(degrees, "dtype")
+        and hasattr(visits, "iloc")
+        and visits.index.equals(getattr(degrees, "index", None))
+    ):
+        degrees = np.asarray(degrees)  # Two columns of one table.
     if degrees is not None and not (is_table(degrees) or hasattr(degrees, "items")):
         if np.shape(degrees) != (len(labels),):
             raise ValueError(
@@ -196,7 +202,9 @@ def walk_sample(
         design,
         population,
         tested=graph.labels,
-        degrees=None if degrees is None else true_degrees(degrees, graph, population),
+        degrees=None
+        if degrees is None
+        else true_degrees(degrees, graph, population, reading.get("encoding")),
         visits=as_labels(labels),
         named=None if crawl.recruiters is None else _arcs(graph, pairs),
         exhausted=found < expected,
@@ -264,6 +272,13 @@ def traceroute_sample(
     pairs = (x for path in paths.values() for x in itertools.pairwise(path) if None not in x)
     heard = (node for path in paths.values() for node in path if node is not None)
     graph = _graph(pairs, itertools.chain(sources, heard, targets))
+    if len(targets) > 2 and not any(trace.target in trace.nodes for trace in traces):
+        notify(
+            [
+                "No route arrives at its target. If targets are names and hops are addresses, "
+                "they count twice: join them with aliases=."
+            ]
+        )
     gaps = sum(trace.nodes.count(None) for trace in traces)
     if gaps:
         notify([f"Silent hops leave {counted(gaps, 'gap')}, across which no edge is drawn."])

@@ -18,10 +18,12 @@ from jaxnet.core.batch import Batch
 from jaxnet.core.by_label import Unit, positions
 from jaxnet.core.design import SHARE_KEPT, Design
 from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import as_labels
 from jaxnet.core.lane import Lane
 from jaxnet.core.notices import counted
 from jaxnet.designs._chances import equal_chances
-from jaxnet.designs._field import check_rate
+from jaxnet.designs._field import Edges, check_rate, is_count
+from jaxnet.io.field.rows import is_table
 
 
 class Selection(Design):
@@ -143,6 +145,30 @@ class Selection(Design):
             return self._with_rates(self._rates(graph))
         check_rate(self, selected, whole, units)
         return self
+
+    def _keyed_as(self, tested: Any, edges: Edges) -> Self:
+        """A plain list of rates follows `tested`, unless a Graph was given with as many nodes."""
+        rates: Any = self.p
+        if self._keys is not None or not np.ndim(rates):
+            return self
+        listed = None if is_count(tested) or is_table(tested) else as_labels(tested).tolist()
+        fits_tested = listed is not None and len(listed) == len(rates)
+        if edges.source is None and edges.graph.n_nodes == len(rates):
+            keys = edges.graph.labels.tolist()
+            if not fits_tested or keys == listed:
+                return self._by_label(keys)
+        elif listed is not None and fits_tested:
+            return self._by_label(listed)
+        raise ValueError(
+            f"It is not clear which node has which of the {len(rates):,} rates. Give them as a "
+            "dict "
+            "by label."
+        )
+
+    def _by_label(self, labels: list[Any]) -> Self:
+        design = copy.copy(self)
+        design._keys = tuple(labels)
+        return design
 
     def _with_rates(self, rates: Any) -> Self:
         """The same design with other rates, given in a graph's own order."""

@@ -74,15 +74,19 @@ class Incident(Selection):
         >>> Incident(p=0.1).observed([("a", "b")], population=50)
         Sample(Graph(2 nodes, 1 edge) of 50 nodes, design=Incident(p=0.1))
         """
-        given = Edges.of(graph).graph
-        seen = on_nodes(given, given._data.degrees() > 0)
+        edges = Edges.of(graph)
+        seen = on_nodes(edges.graph, edges.graph._data.degrees() > 0)
         population = checked_population(population, seen.n_nodes)
         whole = checked_population(edge_population, seen.n_edges, "edge_population")
         design = self._in_field(seen, seen.n_edges, whole, "edge_population")
         sample = Sample(seen, design, population, edge_population=whole)
         if degrees is None:
             return sample
-        return replace(sample, tested=seen.labels, degrees=true_degrees(degrees, seen, population))
+        return replace(
+            sample,
+            tested=seen.labels,
+            degrees=true_degrees(degrees, seen, population, edges.encoding),
+        )
 
     def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:
         return "touched" if revealed else "incident", self._chances(edges)

@@ -57,12 +57,13 @@ class Induced(Selection):
         >>> Induced(size=3).observed([("a", "b")], tested=["a", "b", "c"], population=10)
         Sample(Graph(3 nodes, 1 edge) of 10 nodes, design=Induced(size=3))
         """
-        seen, unlisted = tested_graph(Edges.of(graph), tested)
+        edges = Edges.of(graph)
+        seen, unlisted = tested_graph(edges, tested)
         if unlisted and self._has_unequal_rates:
             raise ValueError("Unequal rates need the labels of the nodes tested.")
         count = seen.n_nodes + unlisted
         population = checked_population(population, count)
-        design = self._in_field(seen, count, population, "population")
+        design = self._keyed_as(tested, edges)._in_field(seen, count, population, "population")
         return Sample(seen, design, population, tested=seen.labels, unlisted=unlisted)
 
     def _degree_law(self, nodes: Any, edges: Any, revealed: bool) -> tuple[Kind, Chances]:

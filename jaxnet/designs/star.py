@@ -52,7 +52,9 @@ class Star(Selection):
         seen, is_tested = edges.with_nodes(tested, "tested")
         edges.refuse(~is_tested[seen.edges].any(1), "has no end in tested=")
         population = checked_population(population, seen.n_nodes)
-        design = self._in_field(seen, int(is_tested.sum()), population, "population")
+        design = self._keyed_as(tested, edges)._in_field(
+            seen, int(is_tested.sum()), population, "population"
+        )
         degrees = np.where(is_tested, seen._data.degrees(), np.nan)
         return Sample(seen, design, population, tested=seen.labels[is_tested], degrees=degrees)
 

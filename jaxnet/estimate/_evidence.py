@@ -69,6 +69,18 @@ class Evidence(NamedTuple):
             return not isinstance(self.design, Incident) or self.design.degrees
         return "degrees" in self.batch._blocks[0].records[0]
 
+    def without_degree(self, otherwise: str) -> str:
+        """What to say of a node that lacks its true degree while others have theirs."""
+        sample = self.sample
+        if sample is None or sample.degrees is None:
+            return otherwise
+        waves = None if sample.waves is None else sample.waves == sample.waves.max(initial=0)
+        if waves is not None and np.isnan(sample.degrees[waves]).all():
+            return otherwise  # Those of a snowball's inner waves are counted, not given.
+        labels = sample.graph.labels[np.isnan(sample.degrees)].tolist()
+        others = f" and {len(labels) - 1:,} more have" if len(labels) > 1 else " has"
+        return f"it needs the true degree of every node, and {labels[0]!r}{others} none"
+
     @property
     def degree_slots(self) -> int:
         """A padded length that no true degree reaches. No result may depend on it."""

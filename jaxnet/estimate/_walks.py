@@ -58,7 +58,9 @@ def check_walk(evidence: Evidence, what: str, needs_degrees: bool = True) -> Non
     elif evidence.batch._parent._skeleton.pair_groups[0] is not None:
         missing = "in a graph with blocks a walk never leaves its own"
     elif needs_degrees and not evidence.knows_degrees:
-        missing = "it needs the true degree of each node visited. Pass degrees= to observed"
+        missing = evidence.without_degree(
+            "it needs the true degree of each node visited. Pass degrees= to observed"
+        )
     if missing:
         raise ValueError(f"There is no estimate of {what} for {design!r}: {missing}.")
 
@@ -87,9 +89,9 @@ def estimate(
 
 @jax.jit
 def _above(fields: Fields, seen: Array) -> Fields:
-    """The estimate of a count, whose limits are no less than what was seen."""
-    low, high = (jnp.maximum(x, seen) for x in (fields.low, fields.high))
-    return fields._replace(low=low, high=high, seen=seen)
+    """The estimate of a count, which is no less than what was seen."""
+    value, low, high = (jnp.maximum(x, seen) for x in (fields.value, fields.low, fields.high))
+    return fields._replace(value=value, low=low, high=high, seen=seen)
 
 
 def _student(tail: float) -> float:

@@ -38,7 +38,7 @@ def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:
         elif isinstance(design.seeds, tuple):
             missing = "its seeds were chosen by label, not at random. Give their number or a rate p"
         elif not evidence.knows_degrees:
-            missing = (
+            missing = evidence.without_degree(
                 "it needs the true degree of everyone reached. Pass degrees= to observed, or take "
                 "the seeds as a Star sample"
             )
@@ -48,7 +48,7 @@ def check_design(evidence: Evidence, what: str, of_nodes: bool = False) -> None:
                 "jaxnet.estimate.hidden_population"
             )
     elif isinstance(design, Incident) and of_nodes and not evidence.knows_degrees:
-        missing = (
+        missing = evidence.without_degree(
             "a node is seen with a chance that depends on its true degree, which the edges alone "
             "do not show. Use Incident(degrees=True)"
         )

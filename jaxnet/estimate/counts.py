@@ -4,6 +4,7 @@ Each function takes a field `Sample`, ``batch[i]`` or a whole `Batch`, and retur
 They work under `jit` and `vmap`, and under `grad` with respect to the rates.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,8 @@ def edges(
         return _truth(data, stats.n_edges, "edges")
     evidence = _evidence(data, "edges", gap)
     if isinstance(evidence.design, RandomWalk):
+        if known := getattr(evidence.sample, "edge_population", None):
+            return replace(exactly(known, "edges"), seen=evidence.graph.n_edges, level=level)
         return _of_walk(evidence, "edges", "total", 0.5, level, gap)
     return _weighted(evidence, "edges", _weighting.edges, level, max_degree, degrees_only=True)
 

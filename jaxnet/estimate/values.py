@@ -136,7 +136,7 @@ def _check_complete(sample: Sample, of: str, values: Any) -> None:
     missing, labels = ~np.isfinite(values), sample.graph.labels
     if of == "nodes" and isinstance(sample.design, Star) and sample.tested is not None:
         tested = set(sample.tested.tolist())
-        missing &= [label in tested for label in labels.tolist()]
+        missing &= np.array([label in tested for label in labels.tolist()], bool)
     for i in np.flatnonzero(missing)[:1]:
         unit = labels[[i]].tolist()[0] if of == "nodes" else sample.graph.to_edges()[i]
         raise ValueError(f"The {of[:-1]} {unit!r} was seen, but has no finite value.")

@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 
+from jaxnet._kernels.chances import inverse
 from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import non_negative
 from jaxnet.core.estimate import Estimate, statuses_unannounced
@@ -15,7 +17,6 @@ from jaxnet.designs._field import Edges, on_nodes
 from jaxnet.designs.induced import tested_graph
 from jaxnet.estimate import edges
 from jaxnet.estimate._intervals import Level, root
-
 
 #: Stands in for a traced population while the data are checked.
 _ANY_POPULATION = 2**31 - 1
@@ -41,10 +42,10 @@ def scale_up(
 ) -> Estimate:
     """The edges among all nodes, if every pair is as likely to be linked as the pairs tested.
 
-    `coverage` is the share of them that `graph` has. Errors of sampling, of the population, of the
-    precision and of the recall are taken as independent. The graph is read on the host; the
-    estimate works under `jit`, `vmap` and `grad` with respect to `population`, `precision`, `recall`
-    and `rates`.
+    `coverage` is the share of them that `graph` has. Errors of sampling, of detection, and of the
+    population, the precision and the recall are taken as independent. The graph is read on the
+    host; the estimate works under `jit`, `vmap` and `grad` with respect to `population`,
+    `precision`, `recall` and `rates`.
 
     Parameters
     ----------
@@ -89,7 +90,10 @@ def scale_up(
 
     # Pairs go as the square of the population, unless the rates are given outright.
     others = (2 * whole.error) ** 2 * (rates is None) + precision.error**2 + recall.error**2
-    factor, z = precision.value / recall.value, Level.of(level).z
+    # Even at known rates, it is chance how many true edges are missed and false ones found.
+    others += (1 - precision.value * recall.value) * inverse(counted.value)
+    quantiles = Level.of(level)
+    factor, z = precision.value / recall.value, quantiles.z
     value, seen = counted.value * factor, found.graph.n_edges * precision.value
 
     def limit(own: Any, sign: int) -> Any:
@@ -105,7 +109,7 @@ def scale_up(
         value=value,
         se=jnp.hypot(counted.se * factor, value * root(jnp.asarray(others))),
         low=jnp.maximum(limit(counted.low, -1), least),
-        high=limit(counted.high, 1),
+        high=jnp.maximum(limit(counted.high, 1), -np.log(quantiles.tail) * (1 / recall.value - 1)),
         seen=seen,
     ).announced()
 

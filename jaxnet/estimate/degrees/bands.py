@@ -18,9 +18,10 @@ from jaxnet.core.arguments import key_words
 from jaxnet.core.estimate import statuses_unannounced
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import GraphData
+from jaxnet.core.notices import notify
 from jaxnet.core.sample import Sample
 from jaxnet.designs import Incident, RandomWalk, Star
-from jaxnet.estimate.counts import transitivity
+from jaxnet.estimate.counts import mean_degree, transitivity
 from jaxnet.estimate.degrees.fitting import Settings
 
 _SAMPLES_PER_GRAPH = 8
@@ -55,6 +56,9 @@ def bands(
     counts = np.asarray(fit.counts)
     if counts @ np.arange(len(counts)) > 2 * _MOST_EDGES:
         raise ValueError(f"Bands draw whole graphs, and so go up to {_MOST_EDGES:,} edges.")
+    if not _has_mixed(origin):
+        notify(["The walk is too short for bands, or has not mixed. Walk for longer."])
+        return np.full((2, len(counts)), np.nan), np.full((2, len(counts)), np.nan)
     random = np.random.default_rng(np.asarray(key_words(key)))
     design, closure, errors = _for_any_graph(origin), _closure(origin), []
     laws = cycle(_plausible_counts(fit, origin))
@@ -73,6 +77,16 @@ def bands(
     high = np.minimum((centre + margin) ** 2, np.round(counts.sum(), 6))
     high[1] = np.minimum.accumulate(high[1])
     return np.maximum(centre - margin, 0) ** 2, high
+
+
+def _has_mixed(origin: Origin) -> bool:
+    """Random graphs mix at once, and say nothing of the error of a walk that did not."""
+    if origin.sample is None or not (
+        isinstance(origin.design, RandomWalk) and origin.knows_degrees
+    ):
+        return True
+    with statuses_unannounced():
+        return bool(mean_degree(origin.sample).ok)
 
 
 def _roots(counts: np.ndarray, length: int) -> np.ndarray:

@@ -21,7 +21,7 @@ from jaxnet.core.estimate import announce, statuses_unannounced
 from jaxnet.core.layouts import Block
 from jaxnet.core.notices import notify
 from jaxnet.designs import Incident, RandomWalk
-from jaxnet.estimate._evidence import Data, Evidence, Record, evidence_of, population_of
+from jaxnet.estimate._evidence import Data, Evidence, Record, evidence_of, is_census, population_of
 from jaxnet.estimate._walks import check_walk
 from jaxnet.estimate._weighting import check_design
 from jaxnet.estimate.counts import nodes
@@ -71,6 +71,8 @@ def degree_distribution(
     34
     """
     settings = Settings(method, min_degree, max_degree, penalty, df, key)
+    if is_census(data):
+        raise ValueError(f"A study takes single numbers. For a {NAME}, pass it design.sample(...).")
     evidence = evidence_of(data, f"the {NAME}")
     if isinstance(evidence.design, RandomWalk):
         check_walk(evidence, f"the {NAME}", needs_degrees=False)

@@ -13,6 +13,7 @@ from jaxnet._kernels.degree_operators import Bins, Kind, kept_share, operator
 #: Each degree below this has a bin of its own. Later bins are 2% wide.
 EXACT_DEGREES = 100
 MAX_DEGREE = 10**7
+WALKED = ("visited", "visited_alike")
 
 
 class Problem(NamedTuple):
@@ -72,7 +73,9 @@ def support(xp: Any, counts: Any, kind: Kind, chances: Chances, population: Any)
         lowest = xp.where(counts.sum(-1) + 0.5 < population, 0, lowest)
     least = 0.8 * xp.maximum(lowest - 2 * xp.sqrt(lowest), 0) / share
     most = xp.maximum(xp.minimum(1.1 * (highest + 1) / share, population - 1), highest)
-    return xp.floor(xp.minimum(least, most / 2)), xp.floor(most)
+    # A walk never reaches an isolated node, so nothing would hold their number down.
+    least = xp.maximum(xp.minimum(least, most / 2), kind in WALKED)
+    return xp.floor(least), xp.floor(most)
 
 
 def binned(counts: Array, n_bins: int) -> Array:
@@ -90,7 +93,7 @@ def pose(
     first, last = jnp.maximum(starts[:-1], least), jnp.minimum(starts[1:] - 1, most)
     widths = jnp.maximum(last - first + 1, 0)
     middles = jnp.where(widths > 0, (first + last) // 2, 0).astype(int)
-    with_repeats = kind in ("visited", "visited_alike")
+    with_repeats = kind in WALKED
     if with_repeats:  # The scale at which the visits stand for the whole population.
         pull = jnp.maximum(middles, 1) if kind == "visited" else 1
         chances = Chances((seen / pull).sum(), population, 0)

@@ -31,6 +31,8 @@ class Crawl:
     #: In a referral table, who named the node; None for a seed.
     recruiters: list[Any] | None = None
     attrs: Columns = field(default_factory=dict)
+    #: Those who are known to have been asked for names.
+    asked: list[Any] = field(default_factory=list)
 
 
 def read_referrals(source: Any, **reading: Any) -> Crawl | None:
@@ -48,6 +50,9 @@ def read_visits(source: Any, **reading: Any) -> Crawl:
     if not rows.is_table(source):
         return Crawl(as_labels(source).tolist(), lambda row: f"Visit {row}")
     if table := read_rows(source, _VISITS, ("node",), **reading):
+        if "recruiter" not in table.words and _numbers_the_rows(table):
+            others = _VISITS | {"node": NODE.replace(" id ", " ")}
+            table = read_rows(source, others, ("node",), **reading) or table
         return _crawl(_by_step(table), "node")
     if not rows.is_path(source):
         raise needs_header(source, "A table of visits", ["node"])
@@ -69,9 +74,16 @@ def read_visits(source: Any, **reading: Any) -> Crawl:
     return Crawl([label[word] for word in words], lambda row: in_file(source, numbers[row]))
 
 
-def read_degrees(source: Any) -> Crawl:
+def _numbers_the_rows(table: Rows) -> bool:
+    counts = ([str(i + first) for i in range(len(table))] for first in (0, 1))
+    return table.names["node"] == "id" and table.words["node"] in counts
+
+
+def read_degrees(source: Any, encoding: str | None = None) -> Crawl:
     """A table of nodes and their true degrees."""
-    table = read_rows(source, {"node": NODE, "degree": DEGREE}, ("node", "degree"))
+    table = read_rows(
+        source, {"node": NODE, "degree": DEGREE}, ("node", "degree"), encoding=encoding
+    )
     if table is None:
         raise ValueError("A table of degrees needs a header that names node and degree.")
     return _crawl(table, "node")
@@ -91,29 +103,31 @@ def _by_step(table: Rows) -> Rows:
             "One "
             "walk has each step once."
         )
-    return Rows(
-        {role: [words[i] for i in order] for role, words in table.words.items()},
-        {name: values[order] for name, values in table.others.items()},
-        lambda row: table.where(int(order[row])),
-        table.names,
-    )
+    return table.select(order)
 
 
 def _crawl(table: Rows, role: str) -> Crawl:
-    words, recruiters = table.labels(role), None
-    if "recruiter" in table.words:
+    recruiters, asked = None, []
+    if table.names.get("recruiter", "").startswith("ego"):
+        # A list of names given has no rows for seeds, and a blank for one who named nobody.
+        asked = table.labels("recruiter")
+        egos, alters = set(asked), table.words[role]
+        named = np.flatnonzero([word in egos or not is_blank(word) for word in alters])
+        table, recruiters = table.select(named), [asked[i] for i in named]
+    words = table.labels(role)
+    if "recruiter" in table.words and recruiters is None:
         ids = set(words)
         recruiters = [
             None if word not in ids and (is_blank(word) or word.lower() in _NOBODY) else word
             for word in rows.plain_labels(table.words["recruiter"])
         ]
-        if table.names["recruiter"].startswith("ego"):  # A list of names given has no seed rows.
-            recruiters = table.labels("recruiter")
-    label = rows.typed([*words, *(x for x in recruiters or () if x is not None)])
+        asked = [word for word in recruiters if word is not None]
+    label = rows.typed([*words, *asked])
     return Crawl(
         [label[word] for word in words],
         table.where,
         table.counts("degree") if "degree" in table.words else None,
         None if recruiters is None else [label.get(word) for word in recruiters],  # pyright: ignore
         table.others,
+        [label[word] for word in dict.fromkeys(asked)],
     )

@@ -23,8 +23,8 @@ from jaxnet.io.values import is_blank, is_number, typed_labels, whole_numbers
 Roles = Mapping[str, str]
 
 NODE = (
-    "id node nodeid respondent respondentid participant participantid subject subjectid person "
-    "personid visited visit vertex label name user userid account page"
+    "node nodeid vertex visited id respondent respondentid participant participantid subject "
+    "subjectid person personid visit label name user userid username screenname account page url"
 )
 DEGREE = "degree deg truedegree networksize netsize networksizevariable ncontacts friends"
 
@@ -42,6 +42,15 @@ class Rows:
 
     def __len__(self) -> int:
         return len(next(iter(self.words.values())))
+
+    def select(self, rows: Any) -> "Rows":
+        """These rows, in this order."""
+        return Rows(
+            {role: [words[i] for i in rows] for role, words in self.words.items()},
+            {name: values[rows] for name, values in self.others.items()},
+            lambda row: self.where(int(rows[row])),
+            self.names,
+        )
 
     def labels(self, role: str) -> list[str]:
         """A column that no row may leave blank."""
@@ -79,6 +88,11 @@ def typed(words: Iterable[str]) -> dict[str, Any]:
     labels = typed_labels(distinct)
     notify(look_alikes(labels))
     return dict(zip(distinct, labels.tolist(), strict=True))
+
+
+def is_totals(word: str) -> bool:
+    """Whether a row that starts with this word sums up the others."""
+    return simplified(word) in ("total", "totals", "sum")
 
 
 def is_path(source: Any) -> bool:
@@ -160,7 +174,7 @@ def _from_file(source: Any, parsed: Parsed, found: dict[str, int], required: Seq
         raise ValueError(f"{in_file(source, parsed.first_line)} is neither a title nor the header.")
     if not len(table.codes):
         raise ValueError(f"{Path(source).name}: The file has a header but no rows. Is it cut off?")
-    if simplified(str(table.words[table.codes[-1, 0]])) in ("total", "totals", "sum"):
+    if is_totals(str(table.words[table.codes[-1, 0]])):
         raise ValueError(f"{Path(source).name}: The last row holds totals. Leave it out.")
     rest = [i for i, name in enumerate(names) if name and i not in found.values()]
     return Rows(

@@ -15,7 +15,7 @@ from jaxnet.io.field.rows import Rows, in_file, needs_header, read_rows
 from jaxnet.io.values import is_blank
 
 _HOPS = {
-    "monitor": "monitor source src vantagepoint vp probe probeid srcaddr sourceip",
+    "monitor": "monitor source src vantagepoint vp probeid prbid srcaddr sourceip",
     "target": "target destination dest dst dstaddr targetip destinationip",
     "hop": "hop ttl hopnumber hopindex",
     "address": "address addr ip hopaddress hopaddr hopip ipaddress router node reply from",
@@ -24,7 +24,7 @@ _ALIASES = {
     "address": "address addr ip ipaddress alias interface",
     "router": "router routerid node nodeid",
 }
-_SILENT = ("*", "?", "???", "* * *", "")
+_SILENT = ("*", "?", "???", "* * *", "0.0.0.0", "::", "request timed out.", "timeout", "no reply")
 _ARROWS = ("->", "→", ">", "=>")
 _MOST_HOPS = 255
 
@@ -69,9 +69,15 @@ def _renamed(trace: Trace, name: Any) -> Trace:
     return Trace(name(trace.source), name(trace.target), nodes, trace.where)
 
 
+def _is_silent(word: Any) -> bool:
+    return is_missing(word) or (
+        isinstance(word, str) and (is_blank(word) or word.lower() in _SILENT)
+    )
+
+
 def _marked(path: Iterable[Any]) -> list[Any]:
     labels = path.split() if isinstance(path, str) else as_labels(path).tolist()
-    return [None if is_missing(x) or x in _SILENT else x for x in labels if x not in _ARROWS]
+    return [None if _is_silent(x) else x for x in labels if x not in _ARROWS]
 
 
 def _from_path(path: Iterable[Any], where: Any) -> Trace:
@@ -105,7 +111,8 @@ def _from_table(source: Any, reading: dict[str, Any]) -> list[Trace]:
         for row in lines
     ]
     others = {node for path in paths[1:] for node in path.nodes if node is not None}
-    if 2 * len({path.source for path in paths}) <= len(paths) and others.isdisjoint(paths[0].nodes):
+    few_sources = 2 * len({path.source for path in paths}) <= len(paths)
+    if (few_sources or len(named) > 1) and others.isdisjoint(paths[0].nodes):
         raise ValueError(
             f"{paths[0].where()} shares no node with any other path. If it is a title or a header, "
             "start it with #."
@@ -123,7 +130,7 @@ def _from_hops(table: Rows) -> list[Trace]:
             raise ValueError(f"{table.where(row)}: a hop is a number from 0 to {_MOST_HOPS}.")
         first_row.setdefault(ends, row)
         heard = answers[ends].setdefault(int(hops[row]), {})
-        if addresses[row] not in _SILENT and not is_blank(addresses[row]):
+        if not _is_silent(addresses[row]):
             heard[addresses[row]] = None
     # The monitor is one hop before the first, whether the file counts from 0 or from 1.
     first_hop = min(int(hops.min()), 1)
@@ -142,25 +149,52 @@ def _from_hops(table: Rows) -> list[Trace]:
     return traces
 
 
+def _alias_groups(aliases: Any, encoding: str | None) -> list[list[Any]]:
+    """Names that stand for one router each."""
+    if rows.is_table(aliases) and (
+        table := read_rows(aliases, _ALIASES, tuple(_ALIASES), encoding=encoding)
+    ):
+        return [list(x) for x in zip(table.labels("router"), table.labels("address"), strict=True)]
+    if hasattr(aliases, "items") and not hasattr(aliases, "columns"):
+        return [
+            [key, *value] if isinstance(value, list | set) else [value, key]
+            for key, value in aliases.items()
+        ]
+    if rows.is_path(aliases):
+        lines = list(rows.sheet_of(aliases, None, encoding).rows())
+        groups, places = [row.cells for row in lines], [in_file(aliases, x.line) for x in lines]
+        if simplified(groups[0][0]) in _ALIASES["address"].split():
+            raise needs_header(aliases, "A table of aliases", tuple(_ALIASES))
+        # Alias resolvers write "node N1: address address".
+        groups = [
+            [x[1][:-1], *x[2:]] if x[0] == "node" and x[1:] and x[1].endswith(":") else x
+            for x in groups
+        ]
+    else:
+        is_frame = hasattr(aliases, "columns")
+        groups = list(
+            aliases.astype(object).where(aliases.notna(), None).to_numpy() if is_frame else aliases
+        )
+        places = [f"Group {i} of aliases" for i in range(len(groups))]
+    groups = [[name for name in group if not _is_silent(name)] for group in groups]
+    if any(len(group) > 2 for group in groups):  # Pairs may form chains, but whole groups not.
+        first: dict[Any, int] = {}
+        for i, group in enumerate(groups):
+            for name in (x for x in group if first.setdefault(x, i) != i):
+                raise ValueError(
+                    f"{places[i]}: {name!r} is in an earlier group too. A group holds all the "
+                    "names of one router, and nothing else."
+                )
+    return groups
+
+
 def _routers(aliases: Any, encoding: str | None) -> dict[str, Any]:
     """For each address as text, the one label of its router."""
     if aliases is None:
         return {}
     import networkx as nx
 
-    if rows.is_table(aliases) and (
-        table := read_rows(aliases, _ALIASES, tuple(_ALIASES), encoding=encoding)
-    ):
-        groups = [
-            list(x) for x in zip(table.labels("router"), table.labels("address"), strict=True)
-        ]
-    elif rows.is_path(aliases):
-        lines = rows.sheet_of(aliases, None, encoding).rows()
-        groups = [[cell for cell in row.cells if cell] for row in lines]
-    elif hasattr(aliases, "items") and not hasattr(aliases, "columns"):
-        groups = [[router, address] for address, router in aliases.items()]
-    else:
-        groups = [list(x) for x in (aliases.to_numpy() if hasattr(aliases, "columns") else aliases)]
+    groups = _alias_groups(aliases, encoding)
     # The name that is listed most often, or else first, is the router's own.
     listed, sets = Counter(name for group in groups for name in group), nx.utils.UnionFind()
     for group in groups:
