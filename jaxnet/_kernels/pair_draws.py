@@ -56,7 +56,7 @@ def _nodes(cells: Cells, places: Array) -> Array:
     return places if cells.nodes is None else take(jnp.asarray(cells.nodes), places)
 
 
-@partial(jax.jit, static_argnames=("rows", "lanes"))
+@partial(jax.jit, static_argnames=("rows", "lanes", "saturating"))
 def independent(
     source: Source,
     cells: Cells,
@@ -66,6 +66,7 @@ def independent(
     capacity: Any,
     rows: int,
     lanes: int,
+    saturating: bool = False,
 ) -> EdgeRows:
     """Each pair with its cell's rate, times the `weights` of its two sorted nodes."""
     in_line = jax.tree.map(lambda x: take(x, line.stretch), cells._replace(nodes=None))
@@ -76,6 +77,7 @@ def independent(
         chance = of_stretch(rates, visits.stretch)
         if weights is not None:
             chance *= take(weights, a) * take(weights, b)
+            chance = -jnp.expm1(-chance) if saturating else chance
         linked = arrivals.heads(source, line, visits, chance, weights is None)
         return *in_order(_nodes(cells, a), _nodes(cells, b), linked), pack(linked)
 

@@ -73,9 +73,17 @@ def _per_slot(values: np.ndarray) -> np.ndarray:
 
 
 def independent_edges(
-    parent: Graph, pairs: Pairs, rates: Any, weights: np.ndarray | None, capacity: int | None
+    parent: Graph,
+    pairs: Pairs,
+    rates: Any,
+    weights: np.ndarray | None,
+    capacity: int | None,
+    saturating: bool = False,
 ) -> Sampler:
-    """Each pair of `pairs[i]` is an edge with chance ``min(1, rates[i] * weight * weight)``."""
+    """Each pair of `pairs[i]` is an edge with chance ``min(1, rates[i] * weight * weight)``.
+
+    If `saturating`, that product is the mean of a Poisson count, and an edge is a count above 0.
+    """
     require_x64()
     origin, top = np.arange(len(pairs.a)), np.ones(len(pairs.a))
     if weights is not None:
@@ -93,7 +101,7 @@ def independent_edges(
     return Sampler(
         parent,
         lambda source, lanes: pair_draws.independent(
-            source, cells, line, rates, weights, room, rows, lanes
+            source, cells, line, rates, weights, room, rows, lanes, saturating
         ),
         room,
         rows,

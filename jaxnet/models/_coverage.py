@@ -1,0 +1,121 @@
+"""Which pairs of a network were tested, as models need to know."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from jaxnet.core.arguments import type_name
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import GraphData
+from jaxnet.core.sample import Sample
+from jaxnet.designs import Incident, Induced, Snowball, Star
+from jaxnet.models._pairs import pair_indices
+
+MAX_KINDS = 4096
+# A node was tested against all others, against those that were seen, or only by the first kind.
+_ALL, _SEEN, _NONE = range(3)
+_TESTED = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 0]], bool)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """A pair was tested if `tested` marks the kinds of its nodes, and it is not `missing`.
+
+    After the graph's nodes come those that are known only by their number.
+    """
+
+    graph: Graph
+    #: The edges among the tested pairs.
+    edges: np.ndarray
+    kinds: np.ndarray
+    tested: np.ndarray
+    missing: np.ndarray
+    #: The chance that an edge between a tested pair was seen, if the design tells.
+    kept: Any = None
+
+    @classmethod
+    def of(cls, data: Any, missing: Any = None) -> Self:
+        """From a graph or a sample, and the pairs that were left out besides."""
+        if not isinstance(data, Graph | Sample):
+            raise TypeError(f"A model is fitted to a Graph or a Sample, not {type_name(data)}.")
+        graph = data if isinstance(data, Graph) else data.graph
+        reach, kept = _reach(data)
+        kinds, tested = _with_possible_pairs(graph, reach)
+        edges, left_out = graph.edges, np.zeros((0, 2), np.int32)
+        if missing is not None:
+            left_out = np.unique(np.sort(pair_indices(graph, missing, "missing"), axis=1), axis=0)
+            u, v = left_out.T
+            left_out = left_out[(u != v) & tested[kinds[u], kinds[v]]]
+            edges = edges[GraphData(graph.labels, left_out).find(edges) < 0]
+        return cls(graph, edges, kinds, tested, left_out, kept)
+
+    @property
+    def n_nodes(self) -> int:
+        """The nodes, with or without a label."""
+        return len(self.kinds)
+
+    @cached_property
+    def n_pairs(self) -> int:
+        """The pairs tested."""
+        sizes = np.bincount(self.kinds, minlength=len(self.tested))
+        return int(sizes @ self.tested @ sizes - self.tested.diagonal() @ sizes) // 2 - len(
+            self.missing
+        )
+
+    def covers(self, pairs: np.ndarray) -> np.ndarray:
+        """Which pairs of indices were tested."""
+        covered = self.tested[self.kinds[pairs[:, 0]], self.kinds[pairs[:, 1]]]
+        if len(self.missing):
+            covered &= GraphData(self.graph.labels, self.missing).find(pairs) < 0
+        return covered
+
+
+def _reach(data: Graph | Sample) -> tuple[np.ndarray, float | None]:
+    """How fully each node was tested, and the share of the edges that was kept."""
+    if isinstance(data, Graph):
+        return np.full(data.n_nodes, _ALL), None
+    design, seen, kept = data.design, data.graph.n_nodes, None
+    if design is None or isinstance(design, Induced):
+        return np.full(seen + data.unlisted, _ALL), None
+    if isinstance(design, Star) and data.tested is not None:
+        tested = set(data.tested.tolist())
+        reach = np.array([_ALL if x in tested else _NONE for x in data.graph.labels.tolist()], int)
+    elif isinstance(design, Snowball) and design.contacts is None and design.size is None:
+        reach = np.where(np.asarray(data.waves) < design.waves, _ALL, _SEEN)
+    elif isinstance(design, Incident) and not design._has_unequal_rates:
+        reach = np.full(seen, _ALL)
+        chances = design._chances(data.edge_population)
+        kept = float(chances.drawn / chances.whole)
+    else:
+        raise ValueError(
+            f"No model can be fitted to a sample by {design!r}, since it does not tell which pairs "
+            "were tested. Induced, star and whole snowball samples do, and incident ones at one "
+            "rate. To take the edges seen as the whole network, pass sample.graph."
+        )
+    if data.population is None:
+        raise ValueError(
+            f"A model of a sample by {design!r} needs population= in observed: that the other "
+            "nodes were not seen is evidence too."
+        )
+    unseen = np.full(data.population - seen, _NONE if kept is None else _ALL)
+    return np.concatenate([reach, unseen]), kept
+
+
+def _with_possible_pairs(graph: Graph, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Kinds that also tell apart the graph's sides, and its blocks of possible pairs."""
+    sides, blocks = graph._data.sides(), graph._data.blocks()
+    if len(reach) > graph.n_nodes and not (sides is None and blocks is None):
+        raise ValueError(
+            "In a graph with two sides or blocks, the nodes that were not seen are of unknown "
+            "side or block. List them in the graph, and give the untested pairs as missing=."
+        )
+    code = reach + (0 if sides is None else 3 * sides) + (0 if blocks is None else 6 * blocks)
+    used = np.flatnonzero(np.bincount(code, minlength=1))
+    if len(used) > MAX_KINDS:
+        raise ValueError(f"A model takes at most {MAX_KINDS:,} blocks of possible pairs.")
+    tested = _TESTED[np.ix_(used % 3, used % 3)] & np.equal.outer(used // 6, used // 6)
+    if sides is not None:
+        tested &= np.not_equal.outer(used // 3, used // 3)
+    return np.searchsorted(used, code).astype(np.int32), tested

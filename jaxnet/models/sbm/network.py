@@ -1,0 +1,101 @@
+"""A network and what is known of its blocks, as tables for the kernels."""
+
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnet._kernels import shapes
+from jaxnet._kernels.block_em import Problem
+from jaxnet._kernels.pair_sums import Exposure, lists_of
+from jaxnet.core.arguments import unknown_name
+from jaxnet.core.by_label import as_columns
+from jaxnet.core.graph import Graph
+from jaxnet.core.graph_data import as_labels, is_missing
+from jaxnet.models._coverage import Coverage
+
+
+class Network:
+    """The edges and tested pairs of a `Coverage`, with the known blocks and the share kept."""
+
+    def __init__(
+        self, coverage: Coverage, fixed: np.ndarray | None = None, kept: Any = 1.0
+    ) -> None:
+        self.n_nodes, self.n_pairs = coverage.n_nodes, coverage.n_pairs
+        self.kinds, self.tested = coverage.kinds, coverage.tested.astype(float)
+        self.ends = np.ascontiguousarray(coverage.edges.T)
+        self.degree = np.bincount(self.ends.ravel(), minlength=self.n_nodes)
+        self.fixed = None if fixed is None else shapes.padded(fixed + 1, self.n_nodes) - 1
+        self.n_fixed_blocks = 0 if fixed is None else int(fixed.max()) + 1
+        self.kept, rows = kept, shapes.node_slots(self.n_nodes + 1)
+        everything = coverage.tested.all()
+        exposure = Exposure(
+            None if everything else shapes.padded(self.kinds, rows),
+            None if everything else self.tested,
+            lists_of(coverage.missing, self.n_nodes) if len(coverage.missing) else None,
+        )
+        self._problem = jax.device_put(
+            Problem(
+                lists_of(coverage.edges, self.n_nodes),
+                exposure,
+                np.int32(self.n_nodes),
+                shapes.padded(self.degree.astype(np.float32), rows),
+                None if self.fixed is None else shapes.padded(self.fixed, rows),
+            )
+        )
+
+    def problem(self, corrected: bool, slots: int) -> Problem:
+        """The tables for one model, with room for `slots` blocks."""
+        if corrected:
+            return self._problem
+        ceiling, known = np.ones((slots, slots)), len(self.kept) if np.ndim(self.kept) else slots
+        ceiling[:known, :known] = self.kept
+        return self._problem._replace(ceiling=jax.device_put(ceiling))
+
+    @cached_property
+    def padded_ends(self) -> tuple[jax.Array, jax.Array]:
+        """The ends of the edges, padded with the node past the last."""
+        slots = shapes.edge_slots(self.ends.shape[1])
+        u, v = shapes.padded(self.ends - self.n_nodes, slots, axis=1) + self.n_nodes
+        return jax.device_put((u, v))
+
+    def aligned(self, labels: np.ndarray, size: int) -> np.ndarray:
+        """The same partition, numbered so that it agrees best with the known blocks."""
+        if self.fixed is None:
+            return labels
+        from scipy.optimize import linear_sum_assignment
+
+        known, overlap = self.fixed >= 0, np.eye(size) / 2 / size
+        np.add.at(overlap, (labels[known], self.fixed[known]), 1)
+        return linear_sum_assignment(overlap, maximize=True)[1].astype(np.uint8)[labels]
+
+
+def known_blocks(graph: Graph, fixed: Any) -> tuple[np.ndarray | None, list[Any]]:
+    """Each node's block number or -1, and the names of those blocks. Numbers stand as they are."""
+    if fixed is None:
+        return None, []
+    if isinstance(fixed, str):
+        if fixed not in graph.node_attrs:
+            raise unknown_name("attribute for fixed:", fixed, graph.node_attrs)
+        fixed = graph.node_attrs[fixed]
+    elif isinstance(fixed, dict):
+        for label in list(fixed.keys() - set(graph.labels.tolist()))[:1]:
+            raise ValueError(f"fixed names {label!r}, which is not a node of the graph.")
+    values = as_columns({"fixed": fixed}, graph.n_nodes, "node", graph.labels.tolist)["fixed"]
+    given = [None if is_missing(x) or x == "" else x for x in values.tolist()]
+    given = [int(x) if isinstance(x, float) and x.is_integer() else x for x in given]
+    names = as_labels({x for x in given if x is not None})
+    if not len(names):
+        return None, []
+    if names.dtype == object:
+        ordered = sorted(names.tolist(), key=str)
+    elif names.min() < 0 or names.max() > 255:
+        raise ValueError(
+            "Block numbers in fixed run from 0 to 255. Leave a node out, or give it None, if its "
+            "block is not known."
+        )
+    else:
+        ordered = list(range(names.max() + 1))
+    number: dict[Any, int] = {name: i for i, name in enumerate(ordered)}
+    return np.array([number.get(x, -1) for x in given], np.int32), ordered

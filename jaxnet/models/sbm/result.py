@@ -1,0 +1,271 @@
+"""A fitted block model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jaxnet.core.arguments import key_words
+from jaxnet.core.batch import Batch
+from jaxnet.core.estimate import Advice, Status, explain
+from jaxnet.core.graph import Graph
+from jaxnet.core.notices import counted
+from jaxnet.core.stacking import nodes_only
+from jaxnet.generators._pairs import Pairs, independent_edges
+from jaxnet.generators.blocks import MEMBERSHIP
+from jaxnet.models._coverage import Coverage
+from jaxnet.models._pairs import pair_indices
+from jaxnet.models.goodness import Draw, GoodnessOfFit, draws_of, goodness_of_fit
+from jaxnet.models.sbm import plots
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ADVICE: Advice = ((Status.NOT_CONVERGED, "The memberships were still drifting. Try fewer blocks."),)
+
+
+class Score(NamedTuple):
+    """How the best partition of one size did under one model."""
+
+    degree_corrected: bool
+    blocks: int
+    bound: float
+    icl: float
+    empty: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BlockModel:
+    """The groups of a network, and how they link. Blocks are numbered from the largest down.
+
+    Per-node arrays follow `labels`. Standard errors take the memberships as given, which is right
+    in large networks with clear groups, and too hopeful otherwise.
+
+    Attributes
+    ----------
+    block_names
+        For each block, the name that `fixed` gave it, or else its number.
+    status
+        A `Status` code; `message` says what to try.
+    """
+
+    _coverage: Coverage
+    #: The memberships of all nodes, those without a label too.
+    _tau: np.ndarray
+    #: The expected edges and tested pairs between blocks, as ordered pairs.
+    _edges: np.ndarray
+    _pairs: np.ndarray
+    #: With degree correction, a pair has no link with chance exp(-propensities * intensity).
+    _propensity: np.ndarray | None
+    _intensity: np.ndarray | None
+    _scores: tuple[Score, ...]
+    block_names: tuple[Any, ...]
+    status: Status = field(default=Status.OK)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that was fitted."""
+        return self._coverage.graph
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The nodes."""
+        return self.graph.labels
+
+    @property
+    def n_blocks(self) -> int:
+        """The number of blocks, any empty ones included."""
+        return self._tau.shape[1]
+
+    @property
+    def degree_corrected(self) -> bool:
+        """Whether each node has its own `propensity`."""
+        return self._propensity is not None
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Each node's chance of being in each block, (nodes, blocks)."""
+        return self._tau[: len(self.labels)]
+
+    @property
+    def membership(self) -> np.ndarray:
+        """Each node's likeliest block."""
+        return self._likeliest[: len(self.labels)]
+
+    @cached_property
+    def _likeliest(self) -> np.ndarray:
+        return self._tau.argmax(1)
+
+    @property
+    def propensity(self) -> np.ndarray | None:
+        """How readily each node links, against 1 for its block; None without degree correction."""
+        return None if self._propensity is None else self._propensity[: len(self.labels)]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The share of the nodes in each block."""
+        return self._tau.mean(0)
+
+    @property
+    def shares_se(self) -> np.ndarray:
+        """The standard errors of `shares`."""
+        return np.sqrt(self.shares * (1 - self.shares) / len(self._tau))
+
+    @cached_property
+    def _seen_rates(self) -> np.ndarray:
+        """Between blocks without a tested pair, the rate of the whole network stands in."""
+        overall = self._edges.sum() / max(self._pairs.sum(), 1)
+        rates = np.divide(
+            self._edges, self._pairs, np.full_like(self._edges, overall), where=self._pairs > 1e-6
+        )
+        return np.clip(rates, 0, self._coverage.kept)
+
+    @property
+    def rates(self) -> np.ndarray:
+        """The share of the pairs between two blocks that are edges, corrected for `kept`."""
+        return self._seen_rates / self._coverage.kept
+
+    @property
+    def rates_se(self) -> np.ndarray:
+        """The standard errors of `rates`; 0.5, the most possible, where no pair was tested."""
+        pairs = np.maximum(self._pairs, 0) / (1 + np.eye(self.n_blocks))
+        # Half an edge and half a gap more, so that a rate of 0 or 1 does not pass for exact.
+        rates = (self._seen_rates * pairs + 0.5) / (pairs + 1)
+        return np.minimum(
+            np.sqrt(rates * (1 - rates) / np.maximum(pairs, 1)) / self._coverage.kept, 0.5
+        )
+
+    @property
+    def _own_score(self) -> Score:
+        return next(x for x in self._scores if x[:2] == (self.degree_corrected, self.n_blocks))
+
+    @property
+    def bound(self) -> float:
+        """The variational lower bound on the log-likelihood."""
+        return self._own_score.bound
+
+    @property
+    def icl(self) -> float:
+        """The integrated classification likelihood of `membership`; higher is better."""
+        return self._own_score.icl
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """The bound and the ICL of each model and size tried, and how many blocks stayed empty."""
+        import pandas as pd
+
+        return pd.DataFrame(self._scores)
+
+    @property
+    def message(self) -> str:
+        """What a bad status means and what to try; empty if there is none."""
+        return explain(self.status, ADVICE)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per node, by label: its block, and its chance of being in each."""
+        import pandas as pd
+
+        columns: dict[str, Any] = {"block": self.membership}
+        if self.degree_corrected:
+            columns["propensity"] = self.propensity
+        columns |= {
+            f"p_{name}": x for name, x in zip(self.block_names, self.probabilities.T, strict=True)
+        }
+        return pd.DataFrame(columns, pd.Index(self.labels, name="node", tupleize_cols=False))
+
+    def block_table(self) -> "pd.DataFrame":
+        """One row per block: its nodes, its share, and its rate with each block."""
+        import pandas as pd
+
+        columns = {
+            "nodes": np.bincount(self.membership, minlength=self.n_blocks),
+            "share": self.shares,
+            "share_se": self.shares_se,
+        }
+        columns |= {f"to {name}": x for name, x in zip(self.block_names, self.rates, strict=True)}
+        return pd.DataFrame(columns, pd.Index(self.block_names, name="block"))
+
+    def predict(self, pairs: Any) -> np.ndarray:
+        """The model's chance of an edge for each pair of labels, whatever was seen of that pair.
+
+        It is 0 for a pair that the graph does not allow.
+        """
+        indices = pair_indices(self.graph, pairs, "pairs")
+        u, v = indices.T
+        if self._propensity is None:
+            chance = ((self._tau[u] @ self.rates) * self._tau[v]).sum(1)
+        else:
+            between = ((self._tau[u] @ self._true_intensity) * self._tau[v]).sum(1)
+            chance = -np.expm1(-self._propensity[u] * self._propensity[v] * between)
+        return np.where(self.graph._data.allows(indices), np.minimum(chance, 1), 0)
+
+    @property
+    def _true_intensity(self) -> np.ndarray:
+        """The intensity before edges were lost. For propensities of 1 the correction is exact."""
+        assert self._intensity is not None
+        kept = self._coverage.kept
+        chance = np.minimum(-np.expm1(-self._intensity) / kept, 1 - 1e-12)
+        return np.where(kept == 1, self._intensity, -np.log1p(-chance))
+
+    def sample(self, key: Any, replicates: int = 1, start: int = 0) -> Batch:
+        """Whole networks on the fitted nodes, each node in its likeliest block.
+
+        The blocks are in ``batch.node_attrs["block"]``. Works under `jit`, and `vmap` over keys.
+        """
+        return self._sampler(self.graph).sample(key, replicates, start)
+
+    def _sampler(self, nodes: Graph) -> Any:
+        block, size = self._likeliest[: nodes.n_nodes], self.n_blocks
+        possible = Pairs.possible_in(nodes)
+        first, second = (x.ravel()[None] for x in np.indices((size, size)))
+        a, b = possible.a[:, None] * size + first, possible.b[:, None] * size + second
+        a, b = a[a <= b], b[a <= b]
+        rates = self._true_intensity if self.degree_corrected else self.rates
+        return independent_edges(
+            nodes_only(nodes.labels, {**nodes.node_attrs, MEMBERSHIP: block}),
+            Pairs(possible.group * size + block, a, b),
+            rates[a % size, b % size],
+            None if self._propensity is None else self._propensity[: nodes.n_nodes],
+            None,
+            saturating=self.degree_corrected,
+        )
+
+    def _as_observed(self, key: Any, replicates: int) -> tuple[Draw, Iterator[Draw]]:
+        """The nodes and edges that were fitted, and draws that lose what those have lost."""
+        coverage, block = self._coverage, self._likeliest
+        labelled = coverage.n_nodes == len(self.labels)
+        nodes = self.graph if labelled else nodes_only(np.arange(coverage.n_nodes), {})
+        sampler = self._sampler(nodes)
+        random = np.random.default_rng(np.asarray(key_words(key)))
+        kept = np.broadcast_to(coverage.kept, (self.n_blocks,) * 2)
+
+        def draws() -> Iterator[Draw]:
+            for n_nodes, edges in draws_of(
+                partial(sampler.sample, start=0), key, replicates, len(coverage.edges)
+            ):
+                seen = random.random(len(edges)) < kept[block[edges[:, 0]], block[edges[:, 1]]]
+                yield Draw(n_nodes, edges[seen & coverage.covers(edges)])
+
+        return Draw(coverage.n_nodes, coverage.edges), draws()
+
+    def goodness_of_fit(self, key: Any, replicates: int = 100) -> GoodnessOfFit:
+        """Degrees, shared partners and distances against the model's; see `goodness_of_fit`."""
+        return goodness_of_fit(key, self, replicates=replicates)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the adjacency matrix, sorted by block and then by degree, and return the Axes."""
+        return plots.sorted_matrix(ax, self.graph, self.membership, self.block_names)
+
+    def plot_icl(self, ax: Any = None) -> Any:
+        """Draw the ICL against the number of blocks, and return the Axes."""
+        return plots.icl_curve(ax, self._scores, self._own_score)
+
+    def __repr__(self) -> str:
+        model = "Degree-corrected block model" if self.degree_corrected else "Block model"
+        heading = f"{model}: {counted(self.n_blocks, 'block')}, ICL {self.icl:,.2f}"
+        table = self.block_table().to_string(
+            float_format=lambda x: f"{x:.3g}" if x > 1e-9 else "0", max_rows=24, max_cols=16
+        )
+        return f"{heading}\n{table}\n{self.message}".rstrip()
