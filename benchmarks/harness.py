@@ -21,6 +21,8 @@ FILES = {
     "facebook": "facebook_combined.txt.gz",
     "git_edges": "git_edges.csv.gz",
     "football": "football.gml",
+    "Krogan core": "krogan2006_core.txt",
+    "Krogan extended": "krogan2006_extended.txt.gz",
     "Enron": "email-Enron.txt.gz",
     "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
 }
@@ -70,8 +72,12 @@ def network(name):
         return jn.karate_club()
     if name == "clique":
         return jn.Graph.from_edges(np.column_stack(np.triu_indices(3000, 1)))
-    if name == "lattice":
-        grid = np.arange(300 * 300).reshape(300, 300)
+    if name.startswith("ring "):
+        nodes = np.arange(int(name.removeprefix("ring ")))
+        return jn.Graph.from_edges(np.column_stack([nodes, np.roll(nodes, 1)]))
+    if name.startswith("lattice"):
+        side = int(name.removeprefix("lattice") or 300)
+        grid = np.arange(side * side).reshape(side, side)
         steps = [(grid[1:], grid[:-1]), (grid[:, 1:], grid[:, :-1])]
         return jn.Graph.from_edges(np.concatenate([np.stack(s, -1).reshape(-1, 2) for s in steps]))
     n_nodes = int(float(name.removeprefix("random ")))

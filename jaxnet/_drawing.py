@@ -39,16 +39,23 @@ def axes_for(ax: Any, count: int) -> np.ndarray:
     return axes
 
 
-def draw_histogram(ax: "Axes", values: np.ndarray, marked: float, x_label: str, title: str) -> None:
-    """The finite values of some draws, and a line at the observed one."""
+def draw_histogram(
+    ax: "Axes",
+    values: np.ndarray,
+    marked: float,
+    x_label: str,
+    title: str,
+    names: tuple[str, str, str] = ("null draws", "observed", "draws"),
+) -> None:
+    """The finite values of some draws, and a line. `names` are for these two and for the counts."""
     values = values[np.isfinite(values)]
     if len(values):
         counts, edges = np.histogram(values, _bin_edges(values))
-        ax.stairs(counts, edges, fill=True, color="C0", alpha=0.7, label="null draws")
+        ax.stairs(counts, edges, fill=True, color="C0", alpha=0.7, label=names[0])
     if np.isfinite(marked):
-        ax.axvline(marked, color="C3", label="observed")
+        ax.axvline(marked, color="C3", label=names[1])
     ax.set_xlabel(x_label, parse_math=False)
-    ax.set_ylabel("draws")
+    ax.set_ylabel(names[2])
     ax.set_title(title, parse_math=False, fontsize="medium")
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:

@@ -24,9 +24,10 @@ _NARROW, _USUAL, _WIDE = 4, 16, 64
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Arcs:
-    """Arcs in levels, none of whose arcs leads to another's start. Unused ones loop at the last node.
+    """Arcs in levels, within which no arc leads to another's start.
 
-    On a GPU all arcs are one level, which each of the two passes takes whole.
+    Unused slots loop at the last node. On a GPU all arcs are one level, which each of the two
+    passes takes whole.
     """
 
     source: Int32[Array, " slots"]

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from jaxnet._kernels.union import Flat, Reduced, components, near_together
+from jaxnet._kernels.union import Flat, Reduced, components, near_together, unreduced
 
 # Sources that follow each other share one search, so below this their order does not matter.
 _ONE_SEARCH = 64
@@ -28,10 +28,18 @@ def for_distances(flat: Flat) -> Reduced:
 def for_dependencies(flat: Flat) -> Reduced:
     """The core, and the pairs that pass through each node on their way out of its subtree."""
     forest = _Forest.of(flat)
-    core = forest.core(flat)
-    if np.bincount(core.group).max(initial=0) > _ONE_SEARCH:
-        core = core._replace(priority=near_together(core))
+    core = _in_order(forest.core(flat))
     return Reduced(core, forest.in_core, {"through": forest.separated_pairs()})
+
+
+def unfolded(flat: Flat) -> Reduced:
+    """The whole graph, for sums that do not follow from the core's, with its sources in order."""
+    return unreduced(_in_order(flat._replace(group=components(flat))))
+
+
+def _in_order(flat: Flat) -> Flat:
+    many = np.bincount(flat.group).max(initial=0) > _ONE_SEARCH
+    return flat._replace(priority=near_together(flat)) if many else flat
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import bits, shapes
+from jaxnet._kernels.device import concretely
 from jaxnet.core import stacking
 from jaxnet.core.arguments import numeric_attribute, type_name
 from jaxnet.core.blockwise import join_lanes, map_blocks, with_parent
@@ -128,6 +129,16 @@ class Batch:
             stop = min(offset + self._count, block.lanes)
             for first in range(max(offset, 0), stop, most):
                 yield block, first, min(first + most, stop)
+
+    def _on_host(self, block: Block, first: int, stop: int) -> tuple[np.ndarray, ...]:
+        """A span's node mask, candidate edges and edge mask, with the replicates first."""
+        n_edges = self._n_candidates
+        nodes = bits.lanes_flags(block.nodes, first, stop)[:, : self._parent.n_nodes]
+        present = bits.lanes_flags(block.edges, first, stop)[:, :n_edges]
+        with concretely(()):
+            u, v = (np.asarray(x)[:n_edges] for x in (block.ends.u, block.ends.v))
+        ends = [u, v] if block.ends.shared else [u.T[first:stop], v.T[first:stop]]
+        return nodes, np.stack(ends, -1), present
 
     @property
     def _arrays(self) -> Any:

@@ -1,10 +1,11 @@
 """Values that come keyed by label, or by pair of labels, put into a graph's own order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
+from jaxnet.core.arguments import unknown_name
 from jaxnet.core.graph_data import Columns, as_column
 
 Unit = Literal["node", "edge"]
@@ -21,6 +22,18 @@ def positions(keys: Sequence[Any], units: Sequence[Any], unit: Unit, argument: s
         if place.setdefault(plain(key), i) != i:
             raise ValueError(f"{argument} lists the {unit} {key!r} twice.")
     return np.array([place.get(plain(x), -1) for x in units], np.int64)
+
+
+def node_indices(labels: np.ndarray, wanted: Iterable[Any], argument: str) -> np.ndarray:
+    """Where each of some labels stands among a graph's."""
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        raise ValueError(f"{argument} is a list of labels; for one label write [{wanted!r}].")
+    wanted = [x.item() if getattr(x, "shape", None) == () else x for x in wanted]
+    index = {label: i for i, label in enumerate(labels.tolist())}
+    for label in wanted:
+        if not isinstance(label, Hashable) or label not in index:
+            raise unknown_name(f"label in {argument}:", label, index)
+    return np.array([index[label] for label in wanted], np.int64)
 
 
 def as_columns(

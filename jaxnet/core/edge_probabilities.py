@@ -1,7 +1,6 @@
 """A probability for each listed pair, from the forms that users have them in."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,9 +10,10 @@ from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.by_label import as_columns
 from jaxnet.core.convert import matrices
+from jaxnet.core.convert.as_listed import complaint
 from jaxnet.core.convert.edge_lists import Nodes, axis_labels
 from jaxnet.core.graph import Graph
-from jaxnet.core.graph_data import GraphData, as_column, extended
+from jaxnet.core.graph_data import GraphData, as_column
 from jaxnet.core.notices import notify
 
 
@@ -27,13 +27,8 @@ def checked(values: Any, place: Callable[[int], str]) -> Any:
             if value is not None and not isinstance(value, int | float | np.number):
                 raise ValueError(f"{place(i)} is {str(value)!r}, which is not a number.")
     array = np.array(array, float)
-    for i in np.flatnonzero(~((array >= 0) & (array <= 1)))[:1]:
-        value, top = array.flat[i], np.nanmax(array, initial=0)
-        if np.isnan(value):
-            raise ValueError(f"{place(i)} is missing (NaN).")
-        scale = next((x for x in (100, 1000) if value > 1 and x / 10 < top <= x), None)
-        hint = f" If these are scores out of {scale:,}, divide them by {scale}." if scale else ""
-        raise ValueError(f"{place(i)} is {value:.12g}, which is not between 0 and 1.{hint}")
+    if fault := complaint(array, place):
+        raise ValueError(fault)
     array.flags.writeable = False
     return array
 
@@ -45,7 +40,7 @@ def of_edges(graph: Graph, given: Any) -> Any:
     if isinstance(given, str):
         if given not in graph.edge_attrs:
             raise unknown_name("attribute for probability:", given, graph.edge_attrs)
-        given = graph.edge_attrs[given]
+        given = _as_listed(graph, given)
     elif hasattr(given, "items"):
         given = as_columns({"probability": given}, graph.n_edges, "edge", graph.to_edges)
         given = given["probability"]
@@ -70,8 +65,20 @@ def of_edges(graph: Graph, given: Any) -> Any:
     return checked(given, place)
 
 
+def _as_listed(graph: Graph, name: str) -> Any:
+    """An attribute as its rows gave it: a pair that is listed twice is not twice as likely."""
+    column = graph.edge_attrs[name]
+    note = None if graph._host is None else graph._host.as_listed.get(name)
+    if note is None or note.column is not column:
+        return column
+    if note.fault:
+        raise ValueError(note.fault)
+    return note.unmerged
+
+
 def _only_attribute(graph: Graph) -> str:
-    numeric = [name for name, x in graph.edge_attrs.items() if x.dtype.kind in "biuf"]
+    noted = {} if graph._host is None else graph._host.as_listed
+    numeric = [name for name, x in graph.edge_attrs.items() if x.dtype != object or name in noted]
     if "probability" in graph.edge_attrs:
         return "probability"
     if len(numeric) == 1:
@@ -131,13 +138,9 @@ def of_matrix_on(graph: Graph, matrix: Any) -> tuple[Graph, Any]:
         for u, v in data.labels[pairs[~possible][:1]].tolist():
             raise ValueError(f"The matrix has a probability for {u!r} - {v!r}, an impossible pair.")
     pairs, values = pairs[possible], values[possible]
-    place = data.find(pairs)
-    new = place < 0
-    place[new] = graph.n_edges + np.arange(new.sum())
-    edges = np.concatenate([data.edges, pairs[new]])
-    if new.any():
-        attrs = {name: extended(x, len(edges)) for name, x in data.edge_attrs.items()}
-        graph = Graph(replace(data, edges=edges, edge_attrs=attrs))
+    data = data.with_pairs(pairs)
+    place, count = data.find(pairs), len(data.edges)
+    graph = Graph(data) if count > graph.n_edges else graph
     if is_traced(values):
-        return graph, jnp.zeros(len(edges)).at[place].set(values)
-    return graph, np.bincount(place, values, len(edges))
+        return graph, jnp.zeros(count).at[place].set(values)
+    return graph, np.bincount(place, values, count).astype(float)

@@ -1,8 +1,8 @@
 """A graph as it lives on the host: labels, index pairs and attribute columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,20 @@ BLOCK = "pair_block"
 
 MAX_NODES = 100_000_000
 MAX_EDGES = 500_000_000
+_MOST_NODES_TO_PAIR = 5000
 
 Columns = dict[str, np.ndarray]
+
+
+class AsListed(NamedTuple):
+    """A note on an edge attribute, for whoever takes it as probabilities."""
+
+    #: The note holds only while the attribute is this very array.
+    column: np.ndarray
+    #: Why its rows are no probabilities.
+    fault: str | None
+    #: Its values before those of repeated rows were summed.
+    unmerged: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +38,7 @@ class GraphData:
     node_attrs: Columns = field(default_factory=dict)
     edge_attrs: Columns = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    as_listed: dict[str, AsListed] = field(default_factory=dict)
 
     def select(self, node_mask: np.ndarray, edge_mask: np.ndarray) -> "GraphData":
         """The chosen nodes and edges; both ends of a chosen edge must be chosen."""
@@ -50,9 +63,30 @@ class GraphData:
 
     def allows(self, pairs: np.ndarray) -> np.ndarray:
         """Which pairs of indices are possible."""
-        (u, v), sides, blocks = pairs.T, self.sides(), self.blocks()
+        return self.allows_between(*pairs.T)
+
+    def allows_between(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """As `allows`, for two arrays of ends that broadcast."""
+        sides, blocks = self.sides(), self.blocks()
         possible = u != v if sides is None else sides[u] != sides[v]
         return possible if blocks is None else possible & (blocks[u] == blocks[v])
+
+    def with_pairs(self, pairs: np.ndarray) -> "GraphData":
+        """The graph with those of these pairs that it lacks as further edges, without values."""
+        edges = np.concatenate([self.edges, pairs[self.find(pairs) < 0]], dtype=np.int32)
+        attrs = {name: extended(x, len(edges)) for name, x in self.edge_attrs.items()}
+        return replace(self, edges=edges, edge_attrs=attrs)
+
+    def with_every_pair(self) -> "GraphData":
+        """The graph with all other possible pairs as further edges."""
+        n_nodes = len(self.labels)
+        if n_nodes > _MOST_NODES_TO_PAIR:
+            raise ValueError(
+                f"All pairs can be listed on up to {_MOST_NODES_TO_PAIR:,} nodes, not on "
+                f"{n_nodes:,}."
+            )
+        pairs = np.column_stack(np.triu_indices(n_nodes, 1))
+        return self.with_pairs(pairs[self.allows(pairs)])
 
     def sides(self) -> np.ndarray | None:
         """Each node's side, if the `SIDE` attribute splits the nodes and every edge crosses."""

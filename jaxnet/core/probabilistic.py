@@ -1,24 +1,33 @@
 """The `ProbabilisticGraph` value."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from jaxnet._kernels.device import is_traced
-from jaxnet.core import edge_probabilities, worlds
-from jaxnet.core.arguments import key_words, optional_count, replicate_range, type_name
-from jaxnet.core.batch import Batch
+from jaxnet.core import edge_probabilities, world_likelihood, worlds
+from jaxnet.core.arguments import (
+    key_words,
+    one_probability,
+    optional_count,
+    replicate_range,
+    type_name,
+)
+from jaxnet.core.batch import Batch, lanes_for
+from jaxnet.core.convert import edge_lists, matrices
 from jaxnet.core.convert.edge_lists import Nodes
 from jaxnet.core.edge_probabilities import checked
 from jaxnet.core.graph import Graph, require_graph
+from jaxnet.core.graph_data import GraphData
 from jaxnet.core.notices import counted
 from jaxnet.core.worlds import Law
 
 if TYPE_CHECKING:
-    pass
+    import pandas as pd
 
 
 @jax.tree_util.register_pytree_node_class
@@ -58,9 +67,7 @@ class ProbabilisticGraph:
         if isinstance(graph, Graph):
             if nodes is not None:
                 raise ValueError("nodes= labels a matrix; a Graph has its own labels.")
-            if (not isinstance(probability, list | tuple) and len(np.shape(probability)) == 2) or (
-                isinstance(probability, list | tuple) and np.ndim(probability[:1]) == 2
-            ):
+            if _is_matrix(probability):
                 graph, values = edge_probabilities.of_matrix_on(graph, probability)
             else:
                 values = edge_probabilities.of_edges(graph, probability)
@@ -173,10 +180,7 @@ class ProbabilisticGraph:
     @property
     def probability(self) -> Any:
         """The probability of each listed pair, in the order of `edges`; a mean over any draws."""
-        rates, cell, _ = self._law
-        if cell is None:
-            return rates[0]
-        return jnp.asarray(rates).mean(0)[cell] if is_traced(self._law) else np.mean(rates, 0)[cell]
+        return self._law.marginal().rates[0]
 
     @property
     def background(self) -> Any:
@@ -188,7 +192,67 @@ class ProbabilisticGraph:
 
     def without_background(self) -> Self:
         """A copy in which only the listed pairs can be edges."""
-        return self.tree_unflatten(None, (self._graph, self._law._replace(background=None)))
+        return self._with_law(self._law._replace(background=None))
+
+    def _with_law(self, law: Law) -> Self:
+        return self.tree_unflatten(None, (self._graph, law))
+
+    def _lanes(self, replicates: int) -> int:
+        """The worlds in a block."""
+        room = worlds.room_for(self._graph, self._law, None)
+        return lanes_for(
+            self._graph, replicates, worlds.bytes_per_lane(self._graph, self._law, room)
+        )
+
+    def most_likely(self, threshold: float = 0.5) -> Graph:
+        """The graph of the pairs whose probability is above `threshold`, on all the nodes.
+
+        At 0.5 no graph is more likely; with draws of the parameters, none has fewer wrong pairs on
+        average. Its edges have the attribute "probability". Runs on the host.
+        """
+        threshold = one_probability(threshold, "threshold")
+        data = self._table(every_pair=self.background > threshold)
+        kept = data.edge_attrs["probability"] > threshold
+        return Graph(data.select(np.ones(self.n_nodes, bool), kept))
+
+    def log_likelihood(self, graphs: Graph | Batch) -> Array:
+        """The logarithm of the probability of exactly this graph, or of each one in a batch.
+
+        Nodes are matched by label, and one that a graph lacks has no edges. The result is minus
+        infinity for a graph that cannot occur. The probabilities may be traced, by `jit`, `vmap` or
+        `grad`; the graphs may not.
+
+        Examples
+        --------
+        >>> import jaxnet as jn, numpy as np
+        >>> pg = jn.ProbabilisticGraph(jn.Graph.from_edges([("a", "b"), ("b", "c")]), [0.9, 0.3])
+        >>> round(float(np.exp(pg.log_likelihood(jn.Graph.from_edges([("b", "a")])))), 6)
+        0.63
+        """
+        values = world_likelihood.log_likelihood(self._graph, self._law, Batch._of(graphs))
+        values = values if isinstance(graphs, Batch) else values[0]
+        return values if is_traced(values) else jax.device_put(values)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per listed pair: `source`, `target`, `probability` and the other attributes."""
+        return edge_lists.to_frames(self._table(every_pair=False))[0]
+
+    def to_dense(self) -> np.ndarray:
+        """The matrix of probabilities, with the background in the possible unlisted pairs."""
+        matrices.check_dense_size(self.n_nodes, self.n_nodes)
+        nodes = np.arange(self.n_nodes)
+        matrix = self.background * self._graph._data.allows_between(nodes[:, None], nodes[None])
+        u, v = self.edges.T
+        matrix[u, v] = matrix[v, u] = self.probability
+        return matrix
+
+    def _table(self, every_pair: bool) -> GraphData:
+        """The listed pairs, and after them if asked all other possible ones, with probabilities."""
+        data = self._graph._data.with_every_pair() if every_pair else self._graph._data
+        p = np.full(len(data.edges), self.background)
+        p[: self._graph.n_edges] = self.probability
+        others = {name: x for name, x in data.edge_attrs.items() if name != "probability"}
+        return replace(data, edge_attrs={"probability": p} | others)
 
     def sample(
         self, key: Any, replicates: int = 1, start: int = 0, *, capacity: int | None = None
@@ -226,6 +290,21 @@ class ProbabilisticGraph:
         if self.n_draws > 1:
             parts.append(counted(self.n_draws, "draw"))
         return f"ProbabilisticGraph({', '.join(parts)})"
+
+
+def require_probabilistic(pg: Any) -> None:
+    """Refuse anything but a `ProbabilisticGraph`."""
+    if not isinstance(pg, ProbabilisticGraph):
+        raise TypeError(
+            f"Expected a jaxnet ProbabilisticGraph, not {type_name(pg)}. Make one with "
+            "jaxnet.ProbabilisticGraph(graph, probability), or take a fit's .graph."
+        )
+
+
+def _is_matrix(given: Any) -> bool:
+    if isinstance(given, list | tuple):
+        return bool(given) and np.ndim(given[0]) == 1
+    return len(getattr(given, "shape", ())) == 2
 
 
 def _background(given: Any, n_draws: int) -> Any:

@@ -34,6 +34,22 @@ class Law(NamedTuple):
     #: Per draw, the probability of an unlisted pair; None if that is 0.
     background: Any
 
+    def padded(self, slots: int) -> "Law":
+        """The same for so many listed pairs, the further ones in cell 0 or at probability 0."""
+        if self.cell is None:
+            return self._replace(rates=shapes.padded(self.rates, slots, axis=1))
+        return self._replace(cell=shapes.padded(self.cell, slots))
+
+    def marginal(self) -> "Law":
+        """One draw, with each pair at its mean probability."""
+        if self.cell is None:
+            return self
+        xp = jnp if is_traced(self) else np
+        rates, background = jax.tree.map(
+            lambda x: xp.asarray(x).mean(0, keepdims=True), (self.rates, self.background)
+        )
+        return Law(rates[:, self.cell], None, background)
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
@@ -100,10 +116,8 @@ def draw(words: Any, copies: Batch, law: Law, room: int) -> Batch:
         return with_edges(block, u, v), full
 
     with concretely((words, law, copies._arrays)):
-        if law.cell is None:
-            padded = law._replace(rates=shapes.padded(law.rates[0], skeleton.edge_slots))
-        else:
-            padded = law._replace(cell=shapes.padded(law.cell, skeleton.edge_slots))
+        padded = law.padded(skeleton.edge_slots)
+        padded = padded._replace(rates=padded.rates[0]) if law.cell is None else padded
         padded = padded if is_traced(padded) else jax.device_put(padded)
         blocks, full = zip(*map_blocks(work, copies._blocks, (words, law)), strict=True)
     return replace(copies, _blocks=blocks, _incomplete=full if room else ())

@@ -9,7 +9,8 @@ import numpy as np
 from jaxnet._kernels import bits, draws
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import unknown_name, whole_number
+from jaxnet.core.arguments import whole_number
+from jaxnet.core.by_label import node_indices
 from jaxnet.core.graph import Graph
 
 Choice = int | tuple[Any, ...]
@@ -49,10 +50,6 @@ def chooser(chosen: Choice, graph: Graph, argument: str) -> Chooser:
         check_count(chosen, graph, argument)
         keep = draws.keep_few if chosen <= _FEW else draws.keep_exactly
         return lambda source, present: keep(source, present, chosen)
-    index = {label: i for i, label in enumerate(graph.labels.tolist())}
-    for label in chosen:
-        if label not in index:
-            raise unknown_name(f"label in {argument}:", label, index)
     listed = np.zeros((graph._skeleton.node_slots, 1), np.uint32)
-    listed[[index[label] for label in chosen]] = bits.FULL
+    listed[node_indices(graph.labels, chosen, argument)] = bits.FULL
     return lambda _, present: present & Bits(listed, present.lanes)  # pyright: ignore[reportArgumentType]

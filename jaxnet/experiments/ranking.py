@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxnet.core.arguments import one_probability, whole_number
-from jaxnet.core.batch import check_bytes
+from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.design import Design
-from jaxnet.core.graph import Graph, require_graph
 from jaxnet.experiments.result import StudyResult
-from jaxnet.experiments.sweep import WHOLE, Part, Sweep
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep, Truth, with_optional_designs
 from jaxnet.stats import measures
 from jaxnet.stats.lookup import PER_NODE, Statistic
 
@@ -44,9 +43,10 @@ class RankStability(StudyResult):
     def nodes(self, level: float = 0.95) -> "pd.DataFrame":
         """One row per design and node, indexed by label and from the highest rank down.
 
-        `rank` is on the whole graph. `low`, `median` and `high` hold the central `level` of the
-        ranks in the replicates that have the node, which is a share `present` of all. `top_chance`
-        is its chance of being in the top k, an absent node being outside.
+        `rank` is on the whole graph, or by the mean score over members or worlds. `low`, `median`
+        and `high` hold the central `level` of the ranks in the replicates that have the node, which
+        is a share `present` of all. `top_chance` is its chance of being in the top k, an absent
+        node being outside.
         """
         import pandas as pd
 
@@ -72,10 +72,10 @@ class RankStability(StudyResult):
 
 def rank_stability(
     key: Any,
-    graph: Graph,
-    designs: Design | Iterable[Design],
-    statistic: str | Statistic,
-    replicates: int = 200,
+    graph: Truth,
+    designs: Design | Iterable[Design] | None = None,
+    statistic: str | Statistic | None = None,
+    replicates: int | None = None,
     *,
     top: int = 10,
     progress: bool | None = None,
@@ -86,10 +86,13 @@ def rank_stability(
     the whole graph's top k that is in the sample's. Nodes that tie for the last places share them,
     so the order of the nodes never matters. Ctrl-C returns the finished replicates.
 
+    With a batch or a probabilistic graph, a sample is compared with the member or world that it was
+    drawn from. Without designs, each of these is compared with the ranking by mean score.
+
     Parameters
     ----------
     key, graph, designs, replicates, progress
-        As for `study`.
+        As for `study`, but by default there are 200 replicates, or one from each member.
     statistic
         The name of a per-node statistic, a function from a `Batch` to (replicates, nodes), or a
         networkx function that gives a dict by node.
@@ -103,15 +106,24 @@ def rank_stability(
     >>> result.nodes()["top_chance"].head(3).to_dict()
     {33: 1.0, 0: 1.0, 32: 0.0}
     """
-    require_graph(graph)
+    designs, measured = with_optional_designs(designs, statistic, "statistic")
+    if replicates is None:
+        replicates = len(graph) if isinstance(graph, Batch) else 200
     sweep = Sweep(key, graph, designs, replicates)
-    ((name, score),) = measures.named(key, [statistic]).items()
-    n_nodes, shape = graph.n_nodes, (len(sweep.designs), sweep.replicates)
+    ((name, score),) = measures.named(key, [measured]).items()
+    labels = sweep.example.labels
+    n_nodes, shape = len(labels), (len(sweep.designs), sweep.replicates)
     top = min(whole_number(top, "top", 1), max(n_nodes, 1))
     check_bytes(4 * shape[0] * shape[1] * n_nodes, shape[0] * shape[1])
     values = {"correlation": np.full(shape, np.nan), "top_overlap": np.full(shape, np.nan)}
     ranks, exhausted = np.full((*shape, n_nodes), np.nan, np.float32), np.zeros(shape, bool)
-    in_top, whole = np.zeros((shape[0], n_nodes)), []
+    in_top, truths = np.zeros((shape[0], n_nodes)), _Truths(n_nodes, top)
+
+    def compare(
+        row: int, numbers: slice, found: tuple[np.ndarray, ...], true: tuple[np.ndarray, ...]
+    ) -> None:
+        values["correlation"][row, numbers] = _spearman(found[0], true[0])
+        values["top_overlap"][row, numbers] = np.minimum(found[1], true[1]).sum(1) / top
 
     def take(part: Part) -> None:
         scores, present = np.asarray(score(part.batch), float), np.asarray(part.batch.node_mask)
@@ -123,19 +135,56 @@ def rank_stability(
         scores = np.where(present, scores, np.nan)
         # Spurious nodes take places in the ranking, but have no true rank to compare with.
         rank, share = (x[:, :n_nodes] for x in _ranks(scores, top))
+        if part.row == WHOLE or sweep.as_they_are:
+            truths.add(scores[:, :n_nodes])
         if part.row == WHOLE:
-            whole.extend([rank[0], share[0]])
+            truths.keep(part.numbers, rank, share)
             return
-        values["correlation"][part.row, part.numbers] = _spearman(rank, whole[0])
-        values["top_overlap"][part.row, part.numbers] = np.minimum(share, whole[1]).sum(1) / top
+        if not sweep.as_they_are:
+            true = truths.of(slice(0, 1) if sweep.has_one_truth else part.numbers)
+            compare(part.row, part.numbers, (rank, share), true)
         ranks[part.row, part.numbers], exhausted[part.row, part.numbers] = rank, part.exhausted
         in_top[part.row] += share.sum(0)
 
-    sweep.run(take, {}, measures.at_once(graph, [score]), progress)
+    sweep.run(take, {}, measures.at_once(sweep.example, [score]), progress)
+    overall = truths.by_mean_score()
+    step = max(2**20 // max(n_nodes, 1), 1)
+    for first in range(0, sweep.finished[0] if sweep.as_they_are else 0, step):
+        numbers = slice(first, min(first + step, sweep.finished[0]))
+        compare(0, numbers, _ranks(-ranks[0, numbers].astype(float), top), overall)
     fields = StudyResult._fields_of(sweep, values, dict.fromkeys(values, np.ones(1)), exhausted)
     return RankStability(
-        *fields, ranks[:, : sweep.finished.max()], top, graph.labels, whole[0], in_top
+        *fields, ranks[:, : sweep.finished.max()], top, labels, overall[0][0], in_top
     )
+
+
+class _Truths:
+    """The rankings of the graphs that samples are drawn from: the latest, and their mean."""
+
+    def __init__(self, n_nodes: int, top: int) -> None:
+        self._sums, self._counts, self._top = np.zeros(n_nodes), np.zeros(n_nodes), top
+        self._latest: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._in_use = False
+
+    def add(self, scores: np.ndarray) -> None:
+        """Count some truths in the mean scores."""
+        self._sums += np.nansum(scores, axis=0)
+        self._counts += (~np.isnan(scores)).sum(0)
+
+    def keep(self, numbers: slice, rank: np.ndarray, share: np.ndarray) -> None:
+        """Hold the rankings of a block's truths, which come before its samples."""
+        if self._in_use:
+            self._latest, self._in_use = {}, False
+        self._latest[numbers.start] = rank, share
+
+    def of(self, numbers: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The ranks of these truths, and their shares in the top."""
+        self._in_use = True
+        return self._latest[numbers.start]
+
+    def by_mean_score(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the mean scores, as one row."""
+        return _ranks((self._sums / np.where(self._counts, self._counts, np.nan))[None], self._top)
 
 
 def _ranks(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnet._drawing import Band, add_legend, draw_bands, panels
+from jaxnet._drawing import Band, add_legend, draw_bands, draw_histogram, panels
 from jaxnet.core.arguments import unknown_name
-from jaxnet.core.design import Design
+from jaxnet.core.design import Census, Design
 from jaxnet.core.estimate import readable
 from jaxnet.core.notices import notify
 from jaxnet.experiments.sweep import Sweep
@@ -87,10 +87,10 @@ class StudyResult:
 
         The columns are `design`, `rate`, `statistic`, `full` (the whole graph's value), `mean`,
         `bias` (mean less truth), `sd`, one per quantile (`q2.5`, ...), `mc_error` (the standard
-        error of the bias), `undefined`, `exhausted` and `replicates`. Summaries
-        leave out the undefined replicates. With estimators there are also `rmse`, `coverage` (the
-        share of all replicates whose interval is finite and holds the truth) and its median
-        `width`.
+        error of the bias, or without designs of the mean), `undefined`, `exhausted` and
+        `replicates`. Summaries leave out the undefined replicates. With estimators there are also
+        `rmse`, `coverage` (the share of all replicates whose interval is finite and holds the
+        truth) and its median `width`.
         """
         import pandas as pd
 
@@ -125,6 +125,8 @@ class StudyResult:
     def plot(self, ax: Any = None, statistics: str | Sequence[str] | None = None) -> Any:
         """Draw each statistic against the rate: its mean, and its central 50% and 95%.
 
+        A study without designs draws a histogram of each.
+
         Parameters
         ----------
         ax
@@ -146,6 +148,14 @@ class StudyResult:
                 [f"There are no Axes for {', '.join(names[len(axes) :])}; choose with statistics=."]
             )
 
+        if self._has_no_design:
+            for panel, name in zip(axes, names, strict=False):
+                mean = _mean_and_sd(self._defined(name, 0))[0]
+                draw_histogram(
+                    panel, self.values[name][0], mean, name, "", ("graphs", "mean", "graphs")
+                )
+            return axes[0] if len(axes) == 1 else axes
+
         curves: dict[str, list[int]] = {curve: [] for curve, _, _ in self._positions}
         for row in np.argsort([value for _, _, value in self._positions], kind="stable"):
             curves[self._positions[row][0]].append(row)
@@ -155,6 +165,10 @@ class StudyResult:
             draw_bands(panel, bands, self.full[name], x_label, name)
         add_legend(axes[0], above_figure=ax is None)
         return axes[0] if len(axes) == 1 else axes
+
+    @property
+    def _has_no_design(self) -> bool:
+        return isinstance(self.designs[0], Census)
 
     def _accuracy(self, name: str, row: int) -> dict[str, float]:
         done = slice(self.finished[row])
@@ -185,6 +199,7 @@ class StudyResult:
             errors = self.values[name][row] - self.truths[name]
         errors = errors[~np.isnan(errors)]
         bias, sd = _mean_and_sd(errors)
+        sd = _mean_and_sd(self._defined(name, row))[1] if self._has_no_design else sd
         return bias, sd / np.sqrt(max(len(errors), 1))
 
     def _defined(self, name: str, row: int) -> np.ndarray:
@@ -197,11 +212,11 @@ class StudyResult:
             table = table.drop(columns="exhausted")
         if not self.interrupted:
             table = table.drop(columns="replicates")
-        heading = (
-            "Interrupted study"
-            if self.interrupted
-            else f"Study of {self.finished[0]:,} replicates per design"
-        )
+        heading = f"Study of {self.finished[0]:,} replicates per design"
+        if self._has_no_design:
+            table = table.drop(columns=["design", "full", "bias"])
+            heading = f"Study of {self.finished[0]:,} graphs"
+        heading = "Interrupted study" if self.interrupted else heading
         return f"{heading}\n{table.to_string(index=False, float_format=readable)}"
 
 

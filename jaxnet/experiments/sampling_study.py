@@ -11,10 +11,9 @@ import numpy as np
 from jaxnet.core.batch import Batch, check_bytes
 from jaxnet.core.design import Census, Design
 from jaxnet.core.estimate import Estimate, statuses_unannounced
-from jaxnet.core.graph import Graph
 from jaxnet.experiments.estimators import is_built_in, with_estimators
 from jaxnet.experiments.result import StudyResult
-from jaxnet.experiments.sweep import WHOLE, Part, Sweep
+from jaxnet.experiments.sweep import WHOLE, Part, Sweep, Truth, with_optional_designs
 from jaxnet.stats import measures
 from jaxnet.stats.lookup import QUICK, Statistic
 from jaxnet.stats.measures import Statistics
@@ -22,9 +21,9 @@ from jaxnet.stats.measures import Statistics
 
 def study(
     key: Any,
-    graph: Graph | Batch,
-    designs: Design | Iterable[Design],
-    statistics: Statistics,
+    graph: Truth,
+    designs: Design | Iterable[Design] | None = None,
+    statistics: Statistics | None = None,
     replicates: int | None = None,
     *,
     progress: bool | None = None,
@@ -41,9 +40,11 @@ def study(
         ``design.sample(key, graph, replicates)``, whatever else is in the study.
     graph
         The network taken as the truth; or a batch, such as random graphs, each member of which is
-        the truth of one replicate.
+        the truth of one replicate; or a probabilistic graph, whose worlds ``graph.sample(key,
+        replicates)`` are.
     designs
-        One design or several.
+        One design or several. With a batch or a probabilistic graph they may be left out, or be
+        None, to measure the members or worlds themselves.
     statistics
         Names from `jaxnet.stats`, functions from a `Batch` to one number per replicate, or
         networkx functions. A dict gives them names of your choice. "louvain" is the modularity
@@ -62,11 +63,12 @@ def study(
     >>> result.values["n_edges"].shape
     (2, 200)
     """
+    designs, measured = with_optional_designs(designs, statistics, "statistics")
     if replicates is None:
         replicates = len(graph) if isinstance(graph, Batch) else 1000
     sweep, named = (
         Sweep(key, graph, designs, replicates),
-        measures.named(key, with_estimators(statistics)),
+        measures.named(key, with_estimators(measured)),
     )
     measures.refuse_per_node(named, "study", "use rank_stability, ")
     # The library's own functions need no main thread, and work on a block at a time.
@@ -76,7 +78,7 @@ def study(
     shape = len(sweep.designs), sweep.replicates
     check_bytes(8 * shape[0] * shape[1] * len(named), shape[0] * shape[1])
     values = {name: np.full(shape, np.nan) for name in named}
-    truths = {name: np.full(shape[1] if isinstance(graph, Batch) else 1, np.nan) for name in named}
+    truths = {name: np.full(1 if sweep.has_one_truth else shape[1], np.nan) for name in named}
     exhausted, intervals = np.zeros(shape, bool), defaultdict(lambda: np.full((*shape, 2), np.nan))
 
     def take(part: Part) -> None:
@@ -89,7 +91,9 @@ def study(
         if part.row != WHOLE:
             exhausted[part.row, part.numbers] = part.exhausted
 
-    sweep.run(take, quick, measures.at_once(graph, others.values()), progress)
+    sweep.run(take, quick, measures.at_once(sweep.example, others.values()), progress)
+    if sweep.as_they_are:
+        truths = {name: x[0] for name, x in values.items()}
     limits = {name: x[:, : sweep.finished.max()] for name, x in intervals.items()}
     return StudyResult(*StudyResult._fields_of(sweep, values, truths, exhausted), intervals=limits)
 

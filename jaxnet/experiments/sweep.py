@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,27 @@ from jaxnet._kernels.runner import run_in_order
 from jaxnet._kernels.shapes import WORD
 from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.batch import Batch, lanes_for
-from jaxnet.core.design import Design
+from jaxnet.core.design import Census, Design
 from jaxnet.core.graph import Graph
 from jaxnet.core.notices import notify
+from jaxnet.core.probabilistic import ProbabilisticGraph
 from jaxnet.core.progress import progress_bar
 from jaxnet.stats.lookup import Statistic
 
 #: Stands for the truth among the numbers of the designs.
 WHOLE = -1
+
+Truth = Graph | Batch | ProbabilisticGraph
+
+
+def with_optional_designs(designs: Any, measured: Any, argument: str) -> tuple[Any, Any]:
+    """The designs and what is to be measured, which stands in their place if they are left out."""
+    if measured is not None:
+        return designs, measured
+    first = next(iter(designs), None) if isinstance(designs, list | tuple) else designs
+    if first is None or isinstance(first, Design):
+        raise TypeError(f"Say what to measure: the argument {argument} is missing.")
+    return None, designs
 
 
 class Part(NamedTuple):
@@ -35,15 +48,26 @@ class Part(NamedTuple):
 class Sweep:
     """Checks the arguments of an experiment, draws its replicates and counts those finished.
 
-    The truth is one graph, or a batch with a member for each replicate.
+    The truth is one graph, or differs by replicate: the members of a batch, or possible worlds.
+    Those may also be measured as they are, without a design.
     """
 
     def __init__(
-        self, key: Any, truth: Graph | Batch, designs: Design | Iterable[Design], replicates: int
+        self, key: Any, truth: Truth, designs: Design | Iterable[Design] | None, replicates: int
     ) -> None:
         key_words(key)
-        graph = Batch._of(truth)._parent
-        self.designs = tuple(designs) if isinstance(designs, Iterable) else (designs,)
+        #: What stands for the sizes and the labels of the replicates.
+        self.example = Batch._of(truth.graph if isinstance(truth, ProbabilisticGraph) else truth)
+        graph, self.has_one_truth = self.example._parent, isinstance(truth, Graph)
+        given = (
+            tuple(designs)
+            if isinstance(designs, Iterable)
+            else ()
+            if designs is None
+            else (designs,)
+        )
+        self.as_they_are = not given and not self.has_one_truth
+        self.designs = (Census(),) if self.as_they_are else given
         if not self.designs or not all(isinstance(design, Design) for design in self.designs):
             raise TypeError(
                 "designs must be one or more designs, such as jaxnet.designs.Induced(p=0.3)."
@@ -92,14 +116,14 @@ class Sweep:
     def _tasks(self, at_once: int | None) -> Iterator[tuple[int, int, int, Callable[[], Batch]]]:
         """Each block as its row, first replicate, number of replicates, and the way to draw it."""
         truth, designs, key = self.truth, self.designs, self.key
-        if isinstance(truth, Batch):
-            start = 0
-            for _, first, stop in truth[: self.replicates]._spans(len(truth)):
-                members = truth[start : start + stop - first]
-                yield WHOLE, start, len(members), lambda members=members: members
+        if not isinstance(truth, Graph):
+            for start, count, members in self._members(truth):
+                if self.as_they_are:
+                    yield 0, start, count, members
+                    continue
+                yield WHOLE, start, count, members
                 for row, design in enumerate(designs):
-                    yield row, start, len(members), partial(design.sample, key, members)
-                start += len(members)
+                    yield row, start, count, lambda x=design, of=members: x.sample(key, of())
             return
         lane_bytes = max(design._bytes_per_lane(truth) for design in designs)
         lanes = lanes_for(truth, max(self.replicates, 2), lane_bytes)
@@ -111,6 +135,25 @@ class Sweep:
             count = min(lanes, self.replicates - start)
             for row, design in enumerate(designs):
                 yield row, start, count, partial(design.sample, key, truth, lanes, start)
+
+    def _members(
+        self, truth: Batch | ProbabilisticGraph
+    ) -> Iterator[tuple[int, int, Callable[[], Batch]]]:
+        """Each block of truths as its first replicate, their number, and the way to get them."""
+        if isinstance(truth, ProbabilisticGraph):
+            lanes = truth._lanes(max(self.replicates, 2))
+            for start in range(0, self.replicates, lanes):
+                worlds = cache(partial(truth.sample, self.key, lanes, start))
+                yield start, min(lanes, self.replicates - start), worlds
+            return
+        start = 0
+        for _, first, stop in truth[: self.replicates]._spans(len(truth)):
+            yield (
+                start,
+                stop - first,
+                partial(truth.__getitem__, slice(start, start + stop - first)),
+            )
+            start += stop - first
 
     def _parts(self, quick: Mapping[str, Statistic], at_once: int | None) -> Generator[Part]:
         def measure(task: tuple[int, int, int, Callable[[], Batch]]) -> Part:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from jaxnet._kernels import bits
 from jaxnet.core.batch import Batch
 from jaxnet.core.layouts import Block
 from jaxnet.stats._edge_values import EdgeValues
@@ -20,10 +19,7 @@ def on_host(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
     """Some lanes' node mask, candidate edges, edge mask and values, with the replicates first."""
     n_edges = batch._n_candidates
-    nodes = bits.lanes_flags(block.nodes, first, stop)[:, : batch._parent.n_nodes]
-    present = bits.lanes_flags(block.edges, first, stop)[:, :n_edges]
-    u, v = (np.asarray(x)[:n_edges] for x in (block.ends.u, block.ends.v))
-    edges = np.stack([u, v] if block.ends.shared else [u.T[first:stop], v.T[first:stop]], -1)
+    nodes, edges, present = batch._on_host(block, first, stop)
     if (per_edge := values.of(block)) is not None:
         per_edge = np.broadcast_to(np.asarray(per_edge)[:n_edges].T, (block.lanes, n_edges))
         per_edge = per_edge[first:stop]

@@ -122,15 +122,25 @@ def betweenness(
     >>> jn.stats.betweenness(jn.Graph.from_edges([(0, 1), (1, 2), (2, 3)])).tolist()
     [0.0, 2.0, 2.0, 0.0]
     """
+    batch = Batch._of(graphs)
+    return betweenness_along(graphs, batch, _lengths(batch, length, weight), normalized)
+
+
+def betweenness_along(
+    graphs: Graph | Batch,
+    batch: Batch,
+    lengths: EdgeValues,
+    normalized: bool,
+    has_zeros: bool = False,
+) -> Array:
+    """The betweenness of `batch` under lengths that are taken as they are, shaped for `graphs`."""
 
     def formula(xp: Any, s: dict[str, Any]) -> Any:
         scale = xp.maximum((_n_nodes(s) - 1) * (_n_nodes(s) - 2), 1) if normalized else 2
         return xp.where(s["present"], s["through"] / scale, np.nan)
 
-    batch = Batch._of(graphs)
-    searches = Searches(batch._parent.n_nodes, trees.for_dependencies)
-    sums = searches.run(paths.dependencies, batch, _lengths(batch, length, weight))
-    return from_formula(graphs, sums, formula)
+    searches = Searches(batch._parent.n_nodes, trees.for_dependencies, has_zeros)
+    return from_formula(graphs, searches.run(paths.dependencies, batch, lengths), formula)
 
 
 def sampled_mean_path_length(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxnet.core.by_label import as_columns
-from jaxnet.core.convert.simplify import Symmetrize, simplify
+from jaxnet.core.convert.simplify import Symmetrize, row_number, simplify
 from jaxnet.core.graph_data import (
     SIDE,
     Columns,
@@ -21,11 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Nodes = int | Iterable[Any] | None
-
-
-def row_number(row: int) -> str:
-    """How an error names a row, unless the caller knows better (a line of a file)."""
-    return f"Row {row}"
 
 
 def from_pairs(
@@ -80,6 +75,7 @@ def from_ends(
         as_columns(edge_attrs, len(pairs), "edge", lambda: list(map(tuple, ends.tolist()))),
         directed=directed,
         symmetrize=symmetrize,
+        name_row=name_row,
     )
 
 

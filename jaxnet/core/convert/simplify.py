@@ -1,10 +1,12 @@
 """From index pairs as given to a simple undirected graph, saying what changed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from jaxnet.core.convert.as_listed import noted
 from jaxnet.core.graph_data import (
     BLOCK,
     SIDE,
@@ -21,6 +23,11 @@ Symmetrize = Literal["either", "both"]
 _MERGE_RULES = {"weight": (np.add, "summed"), "length": (np.fmin, "the smallest value")}
 
 
+def row_number(row: int) -> str:
+    """How an error names a row, unless the caller knows better (a line of a file)."""
+    return f"Row {row}"
+
+
 def simplify(
     labels: np.ndarray,
     pairs: np.ndarray,
@@ -29,6 +36,7 @@ def simplify(
     *,
     directed: bool | None,
     symmetrize: Symmetrize = "either",
+    name_row: Callable[[int], str] = row_number,
 ) -> GraphData:
     """Drop self-loops and merge repeated pairs, keeping edges in order of first appearance.
 
@@ -47,7 +55,7 @@ def simplify(
         notices.append(f"Dropped {counted(loops.sum(), 'self-loop')}.")
         rows = _take(rows, ~loops)
 
-    keys = _pair_keys(rows)
+    keys, listed = _pair_keys(rows), rows
     ordered = np.sort(keys)
     repeats = bool((ordered[1:] == ordered[:-1]).any())
     if directed:
@@ -58,7 +66,12 @@ def simplify(
 
     source, target = rows.edges.T
     edges = np.column_stack([np.minimum(source, target), np.maximum(source, target)])
-    data = replace(rows, edges=edges)
+    data = noted(
+        replace(rows, edges=edges),
+        listed,
+        lambda i: name_row(np.flatnonzero(~loops)[i]),
+        _MERGE_RULES,
+    )
     for name, groups in ((SIDE, data.sides), (BLOCK, data.blocks)):
         if name in node_attrs and groups() is None:
             notices.append(

@@ -133,7 +133,10 @@ class Table:
 
     def line(self, row: int) -> str:
         """How an error names this row."""
-        place = row if self.places is None else int(self.places[row])
+        place, text = row if self.places is None else int(self.places[row]), self.sheet.text
+        lines = text.count("\n") + (not text.endswith("\n"))
+        if self.places is None and lines == self.after + len(self.codes):  # Each line is a row.
+            return f"Line {self.after + 1 + row}"
         return f"Line {next(itertools.islice(self.sheet.rows(self.after), place, None)).line}"
 
     def distinct(self, columns: int | list[int] | slice) -> tuple[list[str], np.ndarray]:

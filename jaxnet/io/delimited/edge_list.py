@@ -78,7 +78,9 @@ def read_edges(
         notices.append(
             f"{counted(zeros, 'row')} of weight 0 {'is' if zeros == 1 else 'are'} kept as edges."
         )
-    data = simplify(labels, places[~alone], {}, attrs, directed=None, symmetrize=symmetrize)
+    data = simplify(
+        labels, places[~alone], {}, attrs, directed=None, symmetrize=symmetrize, name_row=table.line
+    )
     return replace(data, notices=(*notices, *data.notices)), pairs
 
 
