@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Int64
+from jaxtyping import Bool, Int64
 
 from jaxnet._kernels import bits, device
 from jaxnet._kernels.bits import Bits
@@ -15,6 +15,7 @@ from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end, count, words_at
 from jaxnet._kernels.false_edges import append
 from jaxnet._kernels.lanewise import lanewise
 from jaxnet._kernels.neighbours import NeighbourTable, reach_from_hub
+from jaxnet._kernels.pointers import chain_ends
 from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.spreading import named_by
 from jaxnet._kernels.tiles import read, write
@@ -158,22 +159,21 @@ def _unite(ends: Ends, words: Array, lanes: int) -> Array:
 
 
 def _by_hooking(ends: Ends, edges: Bits) -> Array:
-    """Hook each root to its least neighbouring root, flatten the trees, and repeat."""
-    n_nodes, lanes = ends.node_slots, edges.lanes
-    present = bits.unpack(edges.words, lanes)
-    lane = np.arange(lanes, dtype=np.int32)[None]
+    roots = roots_by_hooking(ends, bits.unpack(edges.words, edges.lanes))
+    return add_at_end(jnp.zeros_like(roots), roots, jnp.ones_like(roots)).max(0)
 
-    def jump(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        above = at_end(state[0], state[0])
-        return above, (above != state[0]).any()
+
+def roots_by_hooking(ends: Ends, present: Bool[Array, "edges lanes"]) -> Array:
+    """Each node's least fellow: hook roots to their least neighbouring root, flatten, repeat."""
+    n_nodes, lanes = ends.node_slots, present.shape[1]
+    lane = np.arange(lanes, dtype=np.int32)[None]
 
     def hook(state: tuple[Array, Array]) -> tuple[Array, Array]:
         a, b = at_end(state[0], ends.u), at_end(state[0], ends.v)
         apart = present & (a != b)
         higher = jnp.where(apart, jnp.maximum(a, b), n_nodes)
         roots = state[0].at[higher, lane].min(jnp.minimum(a, b), mode="drop")
-        return lax.while_loop(lambda s: s[1], jump, (roots, apart.any()))[0], apart.any()
+        return chain_ends(roots), apart.any()
 
     alone = lax.broadcasted_iota(np.int32, (n_nodes, lanes), 0)
-    roots = lax.while_loop(lambda state: state[1], hook, (alone, jnp.bool_(True)))[0]
-    return add_at_end(jnp.zeros_like(roots), roots, jnp.ones_like(roots)).max(0)
+    return lax.while_loop(lambda state: state[1], hook, (alone, jnp.bool_(True)))[0]

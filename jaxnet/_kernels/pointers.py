@@ -40,12 +40,17 @@ def follow(pointer: Int32[Array, "rows lanes"], values: Array) -> Array:
         lane = lax.broadcasted_iota(np.int32, pointer.shape, 1)
         flat = pointer * pointer.shape[1] + lane
         return _follow_in_order(flat.ravel(), values.ravel()).reshape(values.shape)
+    return in_lane(values, chain_ends(pointer))
+
+
+def chain_ends(pointer: Int32[Array, "rows lanes"]) -> Int32[Array, "rows lanes"]:
+    """The row where each chain ends by pointing to itself, found by doubling."""
 
     def double(state: tuple[Array, Array]) -> tuple[Array, Array]:
         further = in_lane(state[0], state[0])
         return further, (further != state[0]).any()
 
-    return in_lane(values, lax.while_loop(lambda s: s[1], double, (pointer, jnp.bool_(True)))[0])
+    return lax.while_loop(lambda s: s[1], double, (pointer, jnp.bool_(True)))[0]
 
 
 @sequential_vmap

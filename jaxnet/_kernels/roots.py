@@ -1,6 +1,6 @@
 """Roots of scalar equations and fixed points of vector maps, differentiated implicitly.
 
-Both work under `jit` and `vmap`, and in forward and reverse mode to any order with respect to
+All work under `jit` and `vmap`, and in forward and reverse mode to any order with respect to
 whatever the function closes over. No derivative passes through the iterations.
 """
 
@@ -46,13 +46,36 @@ def bracketed_root(
     first = (low + high) / 2 if start is None else jnp.clip(lax.stop_gradient(start), low, high)
     low, high, first = jnp.broadcast_arrays(low, high, first)
 
-    def divide(linear: Map, y: Array) -> Array:
-        slope = linear(jnp.ones_like(y))
-        usable = jnp.isfinite(slope) & (slope != 0)
-        return jnp.where(usable, y / jnp.where(usable, slope, 1), 0)
-
-    root, at_end = _implicit(rising, first, lambda f, x: _close_in(f, low, high, x), divide)
+    root, at_end = _implicit(rising, first, lambda f, x: _close_in(f, low, high, x), _divide)
     return jnp.where(at_end > 0, lax.stop_gradient(root), root)
+
+
+def least_fixed_point(generating: Map, shape: tuple[int, ...]) -> Array:
+    """For each element, the least u of [0, 1] with u = generating(u), which is rising and convex.
+
+    If 1 is a fixed point, a second one nears it at a threshold and digits cancel. The search is
+    then for the chord from 1 whose slope is 1, and a short chord's slope is a mean of derivatives.
+    """
+    places, weights = np.polynomial.legendre.leggauss(8)
+
+    def solve(residual: Map, one: Array) -> tuple[Array, None]:
+        def slope(u: Array) -> Array:
+            return jax.jvp(residual, (u,), (one,))[1]
+
+        def chord(u: Array) -> Array:
+            direct = (at_one - residual(u)) / (1 - u)
+            slopes = jax.vmap(lambda x: slope(u + (1 - u) * x))((places + 1) / 2)
+            smooth = jnp.tensordot(weights / 2, slopes, 1, precision="highest")
+            return jnp.where(abs(smooth - direct) * (1 - u) < 1e-13, smooth, direct)
+
+        at_one = residual(one)
+        proper = abs(at_one) < 1e-12
+        # The bracket starts below 0, so that a root at 0 is an ordinary one.
+        low = jnp.where(proper & (slope(one) >= 0), one, -1e-9)
+        root = _close_in(lambda u: jnp.where(proper, -chord(u), residual(u)), low, one, low)[0]
+        return jnp.maximum(root, 0), None
+
+    return _implicit(lambda u: u - generating(u), jnp.ones(shape), solve, _divide)[0]
 
 
 def fixed_point(
@@ -108,6 +131,13 @@ def _implicit(
     """A zero of `residual` that moves by -(d residual / dx)^-1 d residual, and notes in floats."""
     root, notes = lax.custom_root(residual, start, solve, invert, has_aux=True)
     return root, lax.stop_gradient(notes)
+
+
+def _divide(linear: Map, y: Array) -> Array:
+    """Solve elementwise; at a threshold, where the slope vanishes, the derivative is 0."""
+    slope = linear(jnp.ones_like(y))
+    usable = jnp.isfinite(slope) & (slope != 0)
+    return jnp.where(usable, y / jnp.where(usable, slope, 1), 0)
 
 
 def _close_in(rising: Map, low: Array, high: Array, start: Array) -> tuple[Array, Array]:

@@ -21,6 +21,7 @@ DESIGNS = {
     "snowball": ("Snowball", "size", "size"),
     "random-walk": ("RandomWalk", "size", "size"),
     "traceroute": ("Traceroute", "targets", "targets"),
+    "packets": ("Packets", "p", None),
     "edge-noise": ("EdgeNoise", "missing", None),
     "node-noise": ("NodeNoise", "missing", None),
 }

@@ -5,6 +5,7 @@ from jaxnet.designs.edge_noise import EdgeNoise
 from jaxnet.designs.incident import Incident
 from jaxnet.designs.induced import Induced
 from jaxnet.designs.node_noise import NodeNoise
+from jaxnet.designs.packets import Packets
 from jaxnet.designs.random_walk import RandomWalk
 from jaxnet.designs.snowball import Snowball
 from jaxnet.designs.star import Star
@@ -17,6 +18,7 @@ __all__ = [
     "Incident",
     "Induced",
     "NodeNoise",
+    "Packets",
     "RandomWalk",
     "Snowball",
     "Star",

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
-from jaxnet._kernels.device import is_traced
 from jaxnet.core.arguments import whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.graph_data import check_size
+from jaxnet.core.group_matrices import symmetric_matrix
 from jaxnet.core.stacking import nodes_only
 from jaxnet.generators._nodes import (
     Nodes,
@@ -69,7 +68,7 @@ def block_model(
     """
     if (sizes is None) == (membership is None) or rates is None:
         raise ValueError("block_model takes rates, and either sizes or membership.")
-    rates = _rate_matrix(rates)
+    rates = symmetric_matrix(rates, "rates", of_probabilities=True)
     if sizes is not None:
         membership = _membership_from(sizes, len(rates))
     unmarked = all_pairs_possible(nodes_of(membership, nodes, "membership"), "block_model")
@@ -103,22 +102,3 @@ def _membership_from(sizes: Any, n_blocks: int) -> np.ndarray:
     counts = [whole_number(x, f"sizes[{i}]") for i, x in enumerate(np.asarray(sizes).tolist())]
     check_size(sum(counts))
     return np.repeat(np.arange(n_blocks), counts)
-
-
-def _rate_matrix(rates: Any) -> Any:
-    try:
-        matrix = jnp.asarray(rates, float) if is_traced(rates) else np.asarray(rates, float)
-    except (TypeError, ValueError):
-        raise ValueError("rates must be a square matrix of probabilities.") from None
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
-        raise ValueError(f"rates must be a square matrix, not of shape {matrix.shape}.")
-    if is_traced(matrix):
-        return matrix
-    for i, j in np.argwhere(~((matrix >= 0) & (matrix <= 1)))[:1]:
-        raise ValueError(f"rates[{i}, {j}] must be between 0 and 1, not {matrix[i, j]:g}.")
-    for i, j in np.argwhere(~np.isclose(matrix, matrix.T, 1e-9, 0))[:1]:
-        raise ValueError(
-            f"rates must be symmetric, as edges have no direction, but rates[{i}, {j}] is "
-            f"{matrix[i, j]:g} and rates[{j}, {i}] is {matrix[j, i]:g}."
-        )
-    return matrix

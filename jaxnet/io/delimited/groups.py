@@ -20,10 +20,17 @@ def read_groups(sheet: Sheet, header: bool | None) -> GraphData:
     ]
     if not groups:
         raise ValueError("The file is empty, or holds only comments.")
-    check_size(len(index), sum(len(group) * (len(group) - 1) // 2 for group in groups))
-    pairs = np.concatenate(
-        [group[np.column_stack(np.triu_indices(len(group), 1))] for group in groups]
-    )
-    labels, pairs = sorted_labels(typed_labels(index), pairs)
-    data = simplify(labels, pairs, {}, {"weight": np.ones(len(pairs), np.int64)}, directed=False)
+    labels, members = sorted_labels(typed_labels(index), np.concatenate(groups))
+    data = linked_groups(labels, members, np.array([len(group) for group in groups]))
     return replace(data, notices=(*sheet.notices, *data.notices))
+
+
+def linked_groups(labels: np.ndarray, members: np.ndarray, sizes: np.ndarray) -> GraphData:
+    """The graph of groups of these sizes, whose distinct members are listed one after another."""
+    check_size(len(labels), int((sizes * (sizes - 1) // 2).sum()))
+    starts, pairs = np.cumsum(sizes) - sizes, [np.zeros((0, 2), np.int64)]
+    for size in np.unique(sizes):
+        places = starts[sizes == size, None, None] + np.column_stack(np.triu_indices(size, 1))
+        pairs.append(members[places.reshape(-1, 2)])
+    pairs = np.concatenate(pairs)
+    return simplify(labels, pairs, {}, {"weight": np.ones(len(pairs), np.int64)}, directed=False)

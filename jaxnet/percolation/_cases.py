@@ -1,0 +1,92 @@
+"""Evaluates a formula for every case that its laws and rates broadcast to, a tile at a time."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import device, series, shapes
+from jaxnet._kernels.device import concretely, is_traced
+
+
+def over_cases(
+    formula: Callable[..., Any], laws: Mapping[str, Any], rates: Mapping[str, Any]
+) -> Any:
+    """`formula(*laws, *rates)`, with each law normalised as a `Series` and each rate a row.
+
+    The results have the cases last, and come back with them first. A case whose traced law or
+    rate is impossible gives NaN.
+    """
+    given = {name: x.shape[:-1] for name, x in laws.items()} | {
+        name: x.shape for name, x in rates.items()
+    }
+    try:
+        shape = np.broadcast_shapes(*given.values())
+    except ValueError:
+        found = ", ".join(f"{name} {x}" for name, x in given.items())
+        raise ValueError(
+            f"The shapes do not broadcast (without the last axis of a law): {found}. For every "
+            "law at every rate, add an axis, as in pk[:, None]."
+        ) from None
+    count = math.prod(shape)
+    slots = 1 if count == 1 else shapes.node_slots(count)
+
+    def per_case(x: Any) -> Any:
+        xp = jnp if is_traced(x) else np
+        return shapes.padded(xp.broadcast_to(x, shape).ravel(), slots)
+
+    tables, rows = [], []
+    for law in laws.values():
+        n_laws, terms = math.prod(law.shape[:-1]), law.shape[-1]
+        more_laws = 0 if n_laws == 1 else shapes.node_slots(n_laws) - n_laws
+        widths = (0, more_laws), (0, shapes.node_slots(terms) - terms)
+        tables.append((jnp if is_traced(law) else np).pad(law.reshape(n_laws, terms), widths))
+        rows.append(per_case(np.arange(n_laws, dtype=np.int32).reshape(law.shape[:-1])))
+
+    def unpadded(x: Any) -> Any:
+        x = (x if is_traced(x) else np.asarray(x))[:count].reshape(shape + x.shape[1:])
+        return x if is_traced(x) else jax.device_put(x)
+
+    with concretely((laws, rates)):
+        results = _in_tiles(formula, tables, rows, [per_case(x) for x in rates.values()])
+        return jax.tree.map(unpadded, results)
+
+
+@partial(jax.jit, static_argnums=0)
+def _in_tiles(
+    formula: Callable[..., Any], tables: list[Array], rows: list[Array], rates: list[Array]
+) -> Any:
+    def tile(part: tuple[list[Array], list[Array]]) -> Any:
+        rows, rates = part
+        laws = [(x if len(x) == 1 else x[i]).T for x, i in zip(tables, rows, strict=True)]
+        possible = jnp.ones(width, bool)
+        for law in laws:
+            possible &= (law.min(0) >= 0) & (law.sum(0) > 0)
+        for rate in rates:
+            possible &= (rate >= 0) & (rate <= 1)
+        results = formula(*map(series.normalised, laws), *rates)
+        return jax.tree.map(lambda x: x.T * _one_or_nan(possible, x.ndim), results)
+
+    slots, terms = len(rows[0]), max(table.shape[1] for table in tables)
+    # Short laws stay in the CPU's cache at a width that still vectorises.
+    most = (128 if terms <= 2**12 else 2**19 // terms) if device.on_cpu() else 2**24 // terms
+    width = math.gcd(slots, 1 << max(most.bit_length() - 1, 0))
+    results = lax.map(tile, jax.tree.map(lambda x: x.reshape(-1, width), (rows, rates)))
+    return jax.tree.map(lambda x: x.reshape(slots, *x.shape[2:]), results)
+
+
+def _one_or_nan(possible: Array, ndim: int) -> Array:
+    return jnp.where(possible, 1, np.nan).reshape(-1, *[1] * (ndim - 1))
+
+
+def first_terms(law: Array, terms: int) -> Array:
+    """A law without its padding; on the host unless traced, which saves a compilation."""
+    if is_traced(law):
+        return law[..., :terms]
+    with concretely(()):
+        return jax.device_put(np.asarray(law)[..., :terms])

@@ -1,0 +1,147 @@
+"""What the two simulations share: the rates, the runs on every core, and their summaries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import jax
+import numpy as np
+
+from jaxnet._kernels import device, draws, joining, shapes
+from jaxnet._kernels.device import concretely, is_traced, require_x64
+from jaxnet._kernels.draws import Source
+from jaxnet._kernels.runner import run_in_order
+from jaxnet.core.arguments import key_words, probabilities, replicate_range, whole_number
+from jaxnet.core.batch import check_bytes
+from jaxnet.core.estimate import readable
+from jaxnet.core.progress import progress_bar
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Between the stages of designs and that of generators, so that all may share a key.
+STAGE = 2**13
+# Up to this many units, a whole curve has a point for each.
+_EVERY_COUNT, _POINTS = 100_000, 10_001
+_ROWS_SHOWN = 11
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs that each put `units` into a random order, and keep the first so many."""
+
+    words: Any
+    count: int
+    start: int
+    units: int
+    p: np.ndarray
+    #: Whether each unit is kept with probability `p`, or else exactly that share of them.
+    independent: bool
+
+    @classmethod
+    def of(cls, key: Any, p: Any, runs: int, start: int, units: int) -> Self:
+        """From the arguments of a simulation."""
+        require_x64()
+        if is_traced((key, p)):
+            raise ValueError(
+                "A simulation runs on the host, not inside jit, vmap or grad. Use a design and "
+                "jaxnet.stats.largest_component there."
+            )
+        words, (runs, start) = key_words(key), replicate_range(whole_number(runs, "runs", 1), start)
+        if p is None:
+            rates = np.linspace(0, 1, units + 1 if units <= _EVERY_COUNT else _POINTS)
+        else:
+            rates = np.atleast_1d(probabilities(p, "p"))
+        check_bytes(16 * runs * len(rates), runs)
+        return cls(words, runs, start, units, rates, p is not None)
+
+    def gather(
+        self,
+        measure: Callable[[Any, np.ndarray], tuple[np.ndarray, ...]],
+        unit_slots: int,
+        cells: int,
+        progress: bool | None,
+    ) -> list[np.ndarray]:
+        """The units kept, then what `measure(sorted keys, kept)` gives, each (runs, rates).
+
+        A run handles arrays of `cells`, and small ones go together.
+        """
+        together = min(max(2 ** (18 if device.on_cpu() else 24) // cells, 1), 256)
+
+        def work(first: int) -> tuple[np.ndarray, ...]:
+            source = Source(self.words, np.int64(self.start + first), STAGE)
+            keys = joining.shuffled(source, np.int32(self.units), together, unit_slots)
+            kept = self._kept(source.fork(0), together)
+            found = kept, *measure(joining.ordered(keys), kept)
+            return tuple(x[: self.count - first].astype(np.int32) for x in found)
+
+        parts = []
+        with concretely(()), progress_bar(self.count, "runs", progress) as advance:
+            for part in run_in_order(work, range(0, self.count, together)):
+                parts.append(part)
+                advance(len(part[0]))
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def _kept(self, source: Source, runs: int) -> np.ndarray:
+        if not self.independent:
+            return np.broadcast_to(np.rint(self.p * self.units).astype(int), (runs, len(self.p)))
+        from scipy.stats import binom
+
+        # One quantile per run: the law at each rate is exact, and a higher rate keeps more.
+        quantile = 1 - np.asarray(uniforms(source, 1, runs)).T
+        return binom.ppf(quantile, self.units, self.p[None]).astype(int) * (self.p > 0)
+
+
+@partial(jax.jit, static_argnums=(1, 2))
+def uniforms(source: Source, rows: int, lanes: int) -> jax.Array:
+    """A number in [0, 1) for each row and lane."""
+    return draws.fraction(*draws.grid(source, rows, lanes)[:2])
+
+
+def pairs_of(u: np.ndarray, v: np.ndarray) -> jax.Array:
+    """Edges as a sweep takes them."""
+    pairs = shapes.padded(joining.joined(u, v), shapes.edge_slots(len(u)))
+    return jax.device_put(pairs[None])
+
+
+def largest_after(sizes: jax.Array, arrived: np.ndarray) -> np.ndarray:
+    """The largest component once so many edges have `arrived`, from their merged sizes."""
+    best = np.maximum.accumulate(np.asarray(sizes), axis=1)
+    return np.where(arrived > 0, np.take_along_axis(best, np.maximum(arrived - 1, 0), 1), 1)
+
+
+def before(keys: Any, times: np.ndarray) -> np.ndarray:
+    """In each run, how many of the sorted keys have a time below each of `times`."""
+    rows = zip(np.asarray(keys), times.astype(np.int64) << 32, strict=True)
+    return np.array([row.searchsorted(limits) for row, limits in rows])
+
+
+def share(part: np.ndarray, whole: Any) -> np.ndarray:
+    """NaN where the whole is empty."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def spread(values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The mean, standard deviation and central 95% over the runs in which a value is defined."""
+    defined = np.isfinite(values)
+    count, total = defined.sum(0), np.where(defined, values, 0).sum(0)
+    mean = total / np.where(count > 0, count, np.nan)
+    squares = (np.where(defined, values - mean, 0) ** 2).sum(0)
+    # Sorting puts the undefined values last.
+    in_order, last = np.sort(values, axis=0), np.maximum(count - 1, 0)
+    places = np.floor(0.025 * last), np.ceil(0.975 * last)
+    low, high = (np.take_along_axis(in_order, x.astype(int)[None], 0)[0] for x in places)
+    return mean, np.sqrt(squares / np.where(count > 1, count - 1, np.nan)), low, high
+
+
+def rows_shown(count: int) -> np.ndarray:
+    """The rows of a printed table: all of a short one, and a few at even steps of a long one."""
+    if count <= 2 * _ROWS_SHOWN:
+        return np.arange(count)
+    return np.linspace(0, count - 1, _ROWS_SHOWN).round().astype(int)
+
+
+def printed(title: str, table: "pd.DataFrame") -> str:
+    """A table under its title."""
+    return f"{title}\n{table.to_string(index=False, float_format=readable)}"

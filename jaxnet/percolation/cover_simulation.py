@@ -1,0 +1,186 @@
+"""Simulated node sampling of overlapping communities.
+
+Neither network is built. Linking each member to the first of its community gives the components of
+the node network; linking each of a kept node's communities to the first of them that is detected
+gives those of the community network. Either takes one edge for each membership.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxnet._kernels import device, joining, shapes
+from jaxnet._kernels.joining import NEVER, joined, parted
+from jaxnet._kernels.tiles import take
+from jaxnet.core.arguments import one_probability, type_name
+from jaxnet.core.notices import counted
+from jaxnet.percolation import _plots, _runs
+from jaxnet.percolation._runs import Runs
+from jaxnet.percolation.cover import Cover
+from jaxnet.percolation.overlap import Networks, communities, members_needed
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CommunityCurves:
+    """The largest components of the node network and of the community network.
+
+    Attributes
+    ----------
+    p
+        The rates.
+    kept, detected
+        For each run and rate, the nodes kept and the communities detected.
+    largest
+        How many of them are in the largest component, as `.nodes` and `.communities`.
+    """
+
+    p: np.ndarray
+    kept: np.ndarray
+    detected: np.ndarray
+    largest: Networks
+    cutoff: float
+    cover: Cover
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The largest component's share of the kept nodes; NaN where there are none."""
+        return _runs.share(self.largest.nodes, self.kept)
+
+    @property
+    def communities(self) -> np.ndarray:
+        """The largest component's share of the detected communities; NaN where there are none."""
+        return _runs.share(self.largest.communities, self.detected)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """For each rate, the means over the runs, and the spread of the two shares."""
+        import pandas as pd
+
+        columns = {"p": self.p, "kept": self.kept.mean(0), "detected": self.detected.mean(0)}
+        for name in Networks._fields:
+            columns[name], columns[f"{name} sd"] = _runs.spread(getattr(self, name))[:2]
+        return pd.DataFrame(columns)
+
+    def plot(self, ax: Any = None, *, theory: bool = True) -> "Axes":
+        """Both shares with the central 95% of the runs, and `communities` for the cover's laws."""
+        ax = _plots.one_axes(ax, "share in the largest component", "nodes kept, p")
+        p = np.linspace(self.p.min(), self.p.max(), 256)
+        theory = theory and len(self.cover.memberships) > 0
+        expected = communities(*self.cover.laws, p, self.cutoff) if theory else None
+        labels = "nodes", f"communities, cut-off {self.cutoff:g}"
+        for name, label in zip(Networks._fields, labels, strict=True):
+            color = _plots.draw_runs(ax, self.p, getattr(self, name), label)
+            if expected is not None:
+                line = {"color": color, "linewidth": 1.2, "linestyle": "--"}
+                ax.plot(p, getattr(expected, name), label=f"{name}, theory", **line)
+        _plots.add_legend(ax)
+        return ax
+
+    def __repr__(self) -> str:
+        title = f"{self.cover!r} at cut-off {self.cutoff:g}, {counted(len(self.kept), 'run')}"
+        return _runs.printed(title, self.to_frame().iloc[_runs.rows_shown(len(self.p))])
+
+
+def simulate_communities(
+    key: Any,
+    cover: Cover,
+    p: Any = None,
+    cutoff: Any = None,
+    *,
+    runs: int = 20,
+    start: int = 0,
+    progress: bool | None = None,
+) -> CommunityCurves:
+    """Sample the nodes of a cover, and measure what `communities` predicts.
+
+    A run costs the same for any number of rates. It runs on the host, and cannot be traced.
+
+    Parameters
+    ----------
+    key, p, runs, start, progress
+        As for `simulate`.
+    cutoff
+        The share of its members that must be kept for a community to be detected.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> cover = jn.percolation.Cover.from_groups([[1, 2, 3], [3, 4], [5, 6]])
+    >>> found = jn.percolation.simulate_communities(0, cover, p=1, cutoff=0.5, runs=1)
+    >>> found.largest.nodes.tolist(), found.largest.communities.tolist()
+    ([[4]], [[2]])
+    """
+    if not isinstance(cover, Cover):
+        raise TypeError(
+            f"cover must be a Cover, not {type_name(cover)}. Use read_cover, random_cover or a "
+            "Cover.from_... method."
+        )
+    if cutoff is None or np.ndim(cutoff):
+        raise ValueError(
+            "simulate_communities needs one cutoff, the share of its members that it takes to "
+            "detect a community."
+        )
+    cutoff, plan = one_probability(cutoff, "cutoff"), Runs.of(key, p, runs, start, cover.n_nodes)
+    node_slots, slots = shapes.node_slots(cover.n_nodes), shapes.node_slots(cover.n_communities)
+    count, sizes = np.int32(len(cover.memberships)), cover.sizes
+    memberships = _runs.pairs_of(*cover.memberships.T)
+    needed = np.minimum(members_needed(sizes, cutoff), sizes)
+    first, needed = (
+        shapes.padded(x.astype(np.int32), slots) for x in (sizes.cumsum() - sizes, needed)
+    )
+
+    def measure(keys: Any, kept: np.ndarray) -> tuple[np.ndarray, ...]:
+        def largest(edges: tuple[Array, Array], slots: int, present: np.ndarray) -> np.ndarray:
+            keys, pairs = joining.ordered(edges[0]), edges[1]
+            merged = joining.merged_sizes(keys, pairs, count, slots)
+            return np.minimum(_runs.largest_after(merged, _runs.before(keys, kept)), present)
+
+        members = joining.ordered(_by_community(keys, memberships, count))
+        of_nodes, of_communities, times = _links(members, count, first, needed, node_slots)
+        detected = _runs.before(joining.ordered(times), kept)
+        return (
+            detected,
+            largest(of_nodes, node_slots, kept),
+            largest(of_communities, slots, detected),
+        )
+
+    cells = max(node_slots, slots, memberships.shape[1])
+    kept, detected, *largest = plan.gather(measure, node_slots, cells, progress)
+    return CommunityCurves(plan.p, kept, detected, Networks(*largest), cutoff, cover)
+
+
+@device.one_core_jit()
+def _by_community(node_keys: Array, memberships: Array, count: Array) -> Array:
+    """Keys that sort each community's members by when they are kept, which now names them."""
+    node, community = parted(memberships[0])
+    community = jnp.where(jnp.arange(len(node)) < count, community, NEVER)
+    return jax.vmap(lambda rank: joined(community, take(rank, node)))(joining.ranks(node_keys))
+
+
+@device.one_core_jit("node_slots")
+def _links(members: Array, count: Array, first: Array, needed: Array, node_slots: int) -> Any:
+    """The keys and pairs of each network's edges, and keys for when communities are detected."""
+
+    def one(members: Array) -> tuple[Array, ...]:
+        real = jnp.arange(len(members)) < count
+        community, node = parted(jnp.where(real, members, 0))
+        detection = jnp.where(needed > 0, node[first + needed - 1], NEVER)
+        detected = jnp.where(real, take(detection, community), NEVER)
+        earliest = jnp.full(node_slots, NEVER << 32).at[node].min(joined(detected, community))
+        founder, anchor = take(node[first], community), parted(take(earliest, node))[1]
+        pairs = (jnp.where(real, joined(*x), 0) for x in ((node, founder), (community, anchor)))
+        return node, jnp.maximum(node, detected), detection, *pairs
+
+    kept, linked, detection, node_pairs, community_pairs = jax.vmap(one)(members)
+    return (
+        (joining.timed(kept, count), node_pairs),
+        (joining.timed(linked, count), community_pairs),
+        joining.timed(detection, len(first)),
+    )

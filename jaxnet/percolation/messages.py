@@ -1,0 +1,243 @@
+"""Percolation of one given graph, by message passing (Karrer, Newman and Zdeborová 2014)."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxnet._kernels import joining, non_backtracking, shapes
+from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.runner import run_in_order
+from jaxnet.core import tickets
+from jaxnet.core.arguments import non_negative, probabilities, whole_number
+from jaxnet.core.batch import check_bytes
+from jaxnet.core.estimate import Advice, Status, announce, explain
+from jaxnet.core.graph import Graph
+from jaxnet.core.progress import progress_bar
+from jaxnet.percolation import _plots, _runs
+from jaxnet.percolation._inputs import one_graph, removes_nodes
+from jaxnet.percolation._thresholds import say_if_never
+from jaxnet.percolation.solvers import Solution, solution_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_ADVICE: Advice = (
+    (
+        Status.NOT_CONVERGED,
+        "Messages settle slowly next to a threshold. Raise max_steps or tolerance, or simulate.",
+    ),
+)
+_LONG_CHAINS: Advice = (
+    (Status.NOT_CONVERGED, "The graph is little more than long chains. Simulate it instead."),
+)
+# A component this many times smaller than the largest is not giant at any rate.
+_FRAGMENT = 10
+_MOST_EIGENVALUE_STEPS = 20_000
+# From here on one rate is solved at a time, to bound memory.
+_MANY_EDGES = 2**21
+
+
+class _Tables(NamedTuple):
+    """The edges of the components that could be giant, and their threshold."""
+
+    ends: Array
+    node_slots: int
+    threshold: float
+
+
+def _tables_of(graph: Graph) -> _Tables:
+    kept = graph._skeleton.results
+    if "messages" not in kept:
+        with concretely(()):
+            kept["messages"] = _build(graph)
+    return kept["messages"]
+
+
+def _build(graph: Graph) -> _Tables:
+    n, edges, whole = graph.n_nodes, graph.edges, graph._skeleton.ends
+    roots = joining.component_roots(whole.u, whole.v, whole.count, whole.node_slots)
+    root, degree = np.asarray(roots)[:n], graph._data.degrees()
+    size = np.bincount(root)[root]
+    cycles = np.bincount(root, degree)[root] / 2 - size + 1
+    cycles[size * _FRAGMENT < size.max(initial=0)] = 0
+
+    edges = edges[cycles[edges[:, 0]] > 0]
+    ends = np.full((2, graph._skeleton.edge_slots), n, np.int32)
+    ends[:, : len(edges)] = edges.T
+    ends, node_slots = jax.device_put(ends), shapes.node_slots(n + 1)
+    if cycles.max(initial=0) <= 1:
+        return _Tables(ends, node_slots, 1.0 if len(edges) else np.inf)
+    degree = shapes.padded(np.where(cycles > 1, degree, 0.0), node_slots)
+    growth = non_backtracking.growth_rate(ends, degree, _MOST_EIGENVALUE_STEPS)
+    return _Tables(ends, node_slots, 1 / float(growth))
+
+
+def non_backtracking_threshold(graph: Graph) -> float:
+    """The rate above which `message_passing` finds a giant component, for nodes or edges.
+
+    It is 1 over the leading eigenvalue of the non-backtracking matrix, and a lower bound: short
+    cycles raise the true threshold. For a forest it is infinite, with a `Notice`. It runs on the
+    host, and is kept with the graph.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> round(jn.percolation.non_backtracking_threshold(jn.karate_club()), 4)
+    0.1889
+    """
+    critical = _tables_of(one_graph(graph)).threshold
+    announce("threshold", Status.NOT_CONVERGED if np.isnan(critical) else Status.OK, _LONG_CHAINS)
+    say_if_never(critical)
+    return critical
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, repr=False)
+class GiantChances:
+    """Who is in the giant component. Several rates add a leading axis. A JAX pytree.
+
+    Attributes
+    ----------
+    probability
+        Each node's chance, in the order of the graph's labels; for "site" that includes the chance
+        of being kept. NaN if the status is bad.
+    share
+        The expected share of the kept nodes, as `giant_component` gives it for a degree law.
+    threshold
+        The graph's `non_backtracking_threshold`.
+    status, steps
+        A `Status` code, for which `message` says what to try, and the steps taken.
+    """
+
+    p: Any
+    probability: Any
+    share: Any
+    threshold: Any
+    status: Any
+    steps: Any
+    _ticket: Any
+    kind: str = field(metadata={"static": True})
+
+    @property
+    def message(self) -> str:
+        """What a bad status means and what to try; empty if there is none."""
+        return explain(self.status, _ADVICE)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each node, by label, and a column of chances for each rate."""
+        import pandas as pd
+
+        data = tickets.redeem(self._ticket)
+        if data is None:
+            raise RuntimeError("Labels are not available inside a trace, or after vmap.")
+        columns = pd.Index(np.asarray(self.p), name="p") if np.ndim(self.p) else ["probability"]
+        labels = pd.Index(data.labels, name="node", tupleize_cols=False)
+        return pd.DataFrame(np.atleast_2d(self.probability).T, labels, columns)
+
+    def plot(self, ax: Any = None) -> "Axes":
+        """The share against the rate; or for one rate, a histogram of the nodes' chances."""
+        if not np.ndim(self.p):
+            ax = _plots.one_axes(ax, "nodes", "chance of being in the giant component")
+            ax.hist(np.asarray(self.probability), bins=40, range=(0, 1))
+            return ax
+        ax = _plots.one_axes(ax, "giant component, share of kept nodes")
+        order = np.argsort(np.asarray(self.p))
+        ax.plot(*(np.asarray(x)[order] for x in (self.p, self.share)), label="message passing")
+        _plots.add_legend(ax)
+        return ax
+
+    def __repr__(self) -> str:
+        if is_traced(self):
+            return "GiantChances(<traced>)"
+        import pandas as pd
+
+        nodes = np.asarray(self.probability).sum(-1)
+        columns = {"p": self.p, "share": self.share, "nodes": nodes, "steps": self.steps}
+        table = pd.DataFrame({name: np.ravel(x) for name, x in columns.items()})
+        table["status"] = [str(Status(code)) for code in np.ravel(self.status).tolist()]
+        title = f"Message passing for {self.kind}s, threshold {np.ravel(self.threshold)[0]:.4g}"
+        shown = table.iloc[_runs.rows_shown(len(table))]
+        return f"{_runs.printed(title, shown)}\n{self.message}".rstrip()
+
+
+def message_passing(
+    graph: Graph,
+    p: Any,
+    kind: str = "site",
+    *,
+    tolerance: float = 1e-9,
+    max_steps: int = 10_000,
+    progress: bool | None = None,
+) -> GiantChances:
+    """Each node's chance of being in the giant component of this very graph.
+
+    It is exact for large graphs that are locally like trees, and too high where short cycles
+    abound. A component less than a tenth as large as the largest is never giant. Works under `jit`,
+    `vmap` and `grad` with respect to `p`; close over the graph.
+
+    Parameters
+    ----------
+    p
+        The probability of being kept, or a list of them.
+    kind
+        Whether nodes are kept ("site") or edges ("bond").
+    tolerance, max_steps
+        As for `fixed_point`.
+    progress
+        Whether to show a bar over the rates; by default on a terminal or in a notebook.
+
+    Examples
+    --------
+    >>> import jaxnet as jn
+    >>> found = jn.percolation.message_passing(jn.karate_club(), 0.5, "bond")
+    >>> round(float(found.share), 4), round(float(found.to_frame().loc[11, "probability"]), 4)
+    (0.8425, 0.4996)
+    """
+    graph, by_node, p = one_graph(graph), removes_nodes(kind), probabilities(p, "p")
+    limits = non_negative(tolerance, "tolerance"), whole_number(max_steps, "max_steps", 1)
+    check_bytes(8 * np.size(p) * graph.n_nodes, np.size(p))
+    ends, node_slots, critical = _tables_of(graph)
+    say_if_never(critical)
+
+    def solve(rate: Any) -> Solution:
+        return _solve(ends, rate, critical, *limits, node_slots=node_slots)
+
+    xp = jnp if is_traced(p) else np
+    rates = xp.ravel(xp.asarray(p))
+    if is_traced(p):
+        found = lax.map(solve, rates)
+    else:
+        found = Solution(np.zeros((len(rates), node_slots)), *np.zeros((2, len(rates)), int))
+        each = map if graph.n_edges > _MANY_EDGES else run_in_order
+        with concretely(()), progress_bar(len(rates), "rates", progress) as advance:
+            for i, one in enumerate(each(lambda x: jax.device_get(solve(x)), rates)):
+                found.value[i], found.status[i], found.steps[i] = one
+                advance(1)
+    if_kept = found.value[:, : graph.n_nodes]
+    share = if_kept.sum(1) / (graph.n_nodes or np.nan)
+    chance = if_kept * rates[:, None] if by_node else if_kept
+    chance, share, status, steps = (
+        x.reshape(np.shape(p) + x.shape[1:]) for x in (chance, share, found.status, found.steps)
+    )
+    announce("message passing", status, _ADVICE)
+    with concretely(p):
+        chance, share = jax.device_put((chance, share))
+    result = GiantChances(p, chance, share, critical, status, steps, graph._ticket, kind)
+    vars(result)["_labelled"] = graph._host  # A ticket is good only while its data live.
+    return result
+
+
+@partial(jax.jit, static_argnames="node_slots")
+def _solve(
+    ends: Array, p: Array, critical: float, tolerance: float, max_steps: int, node_slots: int
+) -> Solution:
+    # Up to the threshold the answer is known, and the messages would be slow to find it.
+    rate = jnp.where(p <= critical * (1 + 1e-12), 0, p)
+    rate = jnp.where((p >= 0) & (p <= 1), rate, np.nan)
+    return solution_of(non_backtracking.in_giant(ends, rate, tolerance, max_steps, node_slots))
