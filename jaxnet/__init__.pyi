@@ -21,4 +21,5 @@ from .experiments.result import StudyResult as StudyResult
 from .experiments.sampling_study import study as study
 from .io.builtin import karate_club as karate_club
 from .io.reading import read as read
+from .io.repeats import read_measurements as read_measurements
 from .io.writing import write as write

@@ -110,3 +110,35 @@ def add_legend(ax: "Axes", above_figure: bool) -> None:
         box = ax.legend(handles=handles, **style)
     for text in box.get_texts():
         text.set_parse_math(False)
+
+
+def draw_fit(
+    ax: "Axes",
+    x: np.ndarray,
+    observed: np.ndarray,
+    parts: dict[str, np.ndarray],
+    x_label: str,
+    p_value: float,
+) -> None:
+    """Observed counts as points, over the counts that a model and each of its parts expect."""
+    shown = x <= x[observed > 0].max(initial=x[0]) + 1
+    x, observed, parts = x[shown], observed[shown], {name: y[shown] for name, y in parts.items()}
+    for name, expected in parts.items() if len(parts) > 1 else ():
+        ax.plot(x, expected, linestyle="--", linewidth=1, label=name)
+    ax.plot(x, sum(parts.values()), color="0.2", linewidth=1.5, label="fitted")
+    size = 5 if len(x) < 50 else 2.5
+    ax.plot(x[observed > 0], observed[observed > 0], "ok", markersize=size, label="observed")
+    ax.set_yscale("log")
+    ax.set_ylim(0.3, 2 * max(observed.max(), 1))
+    if len(x) > 100:
+        ax.set_xscale("symlog", linthresh=1)
+        ax.set_xlim(left=x[0] - 0.2)
+    else:
+        ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel=x_label, ylabel="pairs")
+    if not np.isnan(p_value):
+        shown_p = f"p = {p_value:.2g}" if p_value > 1e-9 else "p < 1e-9"
+        ax.set_title(f"goodness of fit: {shown_p}", fontsize="medium")
+    ax.spines[["top", "right"]].set_visible(False)
+    for text in ax.legend(fontsize="small", ncols=1 + len(parts) // 5).get_texts():
+        text.set_parse_math(False)

@@ -7,12 +7,15 @@ from typing import NoReturn
 
 import click
 
+from jaxnet.cli.coverage import coverage
 from jaxnet.cli.estimate import estimate
 from jaxnet.cli.study import study
 from jaxnet.core.notices import Notice
 
 
-@click.group(commands=[estimate, study], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[coverage, estimate, study], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="jaxnet-stats", prog_name="jaxnet")
 def jaxnet() -> None:
     """Statistics for networks that were only partly, or noisily, seen."""

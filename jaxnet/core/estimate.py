@@ -29,6 +29,8 @@ class Status(IntEnum):
     UNBOUNDED = 3
     NOT_IDENTIFIED = 4
     NOT_CONVERGED = 5
+    #: The data contradict the model, so the numbers describe the model and not the network.
+    MISFIT = 6
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")
@@ -44,6 +46,7 @@ _MESSAGES = {
     Status.UNBOUNDED: "The data give only a lower limit. Collect more.",
     Status.NOT_IDENTIFIED: "The data say nothing about this quantity. Collect more.",
     Status.NOT_CONVERGED: "The fit did not converge. Try another method or a simpler model.",
+    Status.MISFIT: "The data contradict the model, so do not rely on its numbers.",
 }
 _silent = ContextVar("silent", default=False)
 
@@ -58,6 +61,11 @@ def statuses_unannounced() -> Generator[None]:
         _silent.reset(token)
 
 
+def announcing() -> bool:
+    """Whether results are to tell of their own statuses."""
+    return not _silent.get()
+
+
 def explain(status: Any, advice: Advice = ()) -> str:
     """What is wrong and what to try, for one status or one per replicate; empty if all is well."""
     codes, messages = np.asarray(status), _MESSAGES | dict(advice)
@@ -70,7 +78,7 @@ def explain(status: Any, advice: Advice = ()) -> str:
 
 def announce(name: str, status: Any, advice: Advice = ()) -> None:
     """Outside a trace, turn a bad status into a `Notice`."""
-    if not (_silent.get() or is_traced(status)) and (message := explain(status, advice)):
+    if announcing() and not is_traced(status) and (message := explain(status, advice)):
         notify([f"{name.capitalize()}: {message}"])
 
 

@@ -1,5 +1,6 @@
 """How large is the network of which only a part was seen?"""
 
-from jaxnet.size.scaling import scale_up
+import lazy_loader
 
-__all__ = ["scale_up"]
+# The public names are listed in __init__.pyi and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Repeated measurements on the host, and the inputs that they are built from."""

@@ -1,0 +1,126 @@
+"""Measurements from rows that each record one sighting of a pair."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from jaxnet.core.graph_data import as_labels
+from jaxnet.core.notices import counted
+from jaxnet.core.repeats import columns, times
+from jaxnet.core.repeats.pairs import Where, name_pairs
+from jaxnet.core.repeats.record import Record, captures_of
+
+
+def from_events(
+    frame: Any,
+    names: dict[str, Any],
+    *,
+    windows: Any,
+    width: Any,
+    day_first: bool | None,
+    groups: Any,
+    nodes: Any,
+    two_mode: bool,
+) -> Record:
+    """Each window of time, or each value of a column of occasions, is one trial of every pair."""
+    if not len(frame):
+        raise ValueError("There are no events.")
+    where = columns.row_namer(frame)
+    group = columns.named(frame, groups, "groups") if isinstance(groups, str) else None
+    role, when = when_column(
+        frame, names, timed=windows is not None or width is not None, taken=[group]
+    )
+    source, target = columns.ends(frame, names["source"], names["target"], [when, group])
+    named = name_pairs(frame[source], frame[target], nodes, two_mode, where)
+    notices = list(named.nodes.notices)
+
+    if role == "occasion":
+        occasion, occasions = _distinct(frame[when], where)
+    else:
+        read = times.read_times(_with_dates(frame, when), day_first, where)
+        occasion, starts = times.into_windows(read, windows, width)
+        if (outside := occasion < 0).any():
+            notices.append(f"Dropped {counted(outside.sum(), 'event')} outside the windows.")
+            inside = ~outside[named.kept]
+            named = named._replace(
+                keys=named.keys[inside], kept=np.arange(len(frame))[named.kept][inside]
+            )
+        # A night without any event is no trial on which every edge was missed.
+        used = np.zeros(len(starts), bool)
+        used[occasion[named.kept]] = True
+        if not used.any():
+            raise ValueError("No event between two different nodes falls in the windows.")
+        if not used.all():
+            notices.append(f"Left out {counted((~used).sum(), 'window')} without any event.")
+            occasion = np.where(outside, -1, (np.cumsum(used, dtype=np.int32) - 1)[occasion])
+        occasions = times.as_occasions(starts[used])
+        if np.ndim(groups) == 1 and len(groups) == len(used):
+            groups = as_labels(groups)[used]
+    if group is not None:
+        groups = _groups_of(frame[group], occasion, occasions, where)
+    graph, seen = named.on_occasions(occasion, len(occasions))
+    record = Record.of_captures(captures_of(seen, occasions), graph=graph, notices=tuple(notices))
+    return record.grouped(groups)
+
+
+def when_column(
+    frame: Any, names: dict[str, Any], timed: bool, taken: list[Any]
+) -> tuple[str, Any]:
+    """Whether a column of times or one of occasions says when, and which."""
+    if names["occasion"] is not None:
+        if timed or names["time"] is not None:
+            raise ValueError("occasion= takes the place of time=, windows= and width=.")
+        return "occasion", columns.named(frame, names["occasion"], "occasion")
+    if (time := columns.chosen(frame, names["time"], "time", taken)) is not None:
+        return "time", time
+    if (occasion := columns.usual(frame, "occasion", taken)) is not None:
+        return "time" if timed else "occasion", occasion
+    dated = [name for name in frame.columns if frame[name].dtype.kind == "M"]
+    if len(dated) == 1:
+        return "time", dated[0]
+    if list(frame.columns) == [0, 1, 2]:
+        return "time", next(i for i in (2, 1, 0) if i not in (names["source"], names["target"]))
+    raise ValueError(
+        f"Which of the columns {list(frame.columns)} says when? Name it with time=, or with "
+        "occasion= if each of its values is one occasion."
+    )
+
+
+def _with_dates(frame: Any, when: Any) -> Any:
+    """The column of times, joined to a column of dates if it holds only the time of day."""
+    clock, dates = frame[when], [x for x in frame.columns if columns.simple(x) in ("date", "day")]
+    if clock.dtype.kind != "O" or not dates or not re.match(r"\d\d?:\d\d", str(clock.iloc[0])):
+        return clock
+    if frame[dates[0]].dtype.kind in "iuf":
+        raise ValueError(
+            f"{when!r} holds times of day, and {dates[0]!r} no dates to join them to. Pass "
+            f"occasion={dates[0]!r}, or give a column of full times."
+        )
+    return frame[dates[0]].astype(str) + " " + clock.astype(str)
+
+
+def _distinct(column: Any, where: Where) -> tuple[np.ndarray, np.ndarray]:
+    import pandas as pd
+
+    codes, distinct = pd.factorize(column, sort=True)
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise ValueError(f"{where(int(row))} has no {column.name!r}.")
+    return codes, as_labels(distinct.tolist())
+
+
+def _groups_of(
+    column: Any, occasion: np.ndarray, occasions: np.ndarray, where: Where
+) -> np.ndarray:
+    """Each occasion's group, on which its rows must agree."""
+    codes, names = _distinct(column, where)
+    rows = np.flatnonzero(occasion >= 0)
+    group = np.zeros(len(occasions), np.int64)
+    group[occasion[rows[::-1]]] = codes[rows[::-1]]
+    for row in rows[group[occasion[rows]] != codes[rows]][:1]:
+        raise ValueError(
+            f"{where(int(row))} puts the occasion {occasions.tolist()[occasion[row]]!r} in a "
+            "second "
+            f"{column.name!r}. An occasion has one group, so give each its own name."
+        )
+    return names[group]

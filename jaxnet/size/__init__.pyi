@@ -1,0 +1,12 @@
+from .extrapolation import forecast as forecast
+from .extrapolation import rounds_needed as rounds_needed
+from .frequencies import chao as chao
+from .frequencies import jackknife as jackknife
+from .grouped import GroupFit as GroupFit
+from .log_linear import loglinear as loglinear
+from .mixture.fitting import binomial_mixture as binomial_mixture
+from .mixture.likelihood import mixture_log_likelihood as mixture_log_likelihood
+from .mixture.result import MixtureFit as MixtureFit
+from .overlap import two_lists as two_lists
+from .scaling import scale_up as scale_up
+from .side_by_side import compare as compare

@@ -1,0 +1,1 @@
+"""The truncated binomial mixture (Roughan et al. 2008)."""

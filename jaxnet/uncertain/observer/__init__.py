@@ -1,0 +1,1 @@
+"""The edge observer: which pairs are edges, given reports that err both ways?"""
