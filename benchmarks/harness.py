@@ -23,6 +23,8 @@ FILES = {
     "football": "football.gml",
     "Krogan core": "krogan2006_core.txt",
     "Krogan extended": "krogan2006_extended.txt.gz",
+    "fblog": "fblog_edges.csv",
+    "polblogs": "polblogs.gml.gz",
     "Enron": "email-Enron.txt.gz",
     "cond-mat": "Newman-Cond_mat_95-99-binary.txt.gz",
 }
