@@ -1,8 +1,6 @@
 """Models of a network, and tests against them."""
 
-from jaxnet.models import sbm
-from jaxnet.models.goodness import GoodnessOfFit, goodness_of_fit
-from jaxnet.models.null_result import NullTest
-from jaxnet.models.significance import null_test
+import lazy_loader
 
-__all__ = ["GoodnessOfFit", "NullTest", "goodness_of_fit", "null_test", "sbm"]
+# The public names are listed in __init__.pyi, so that one model does not import the others.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
