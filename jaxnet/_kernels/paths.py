@@ -29,6 +29,14 @@ def words_for(n_sources: int) -> int:
     return 1 if n_sources <= WORD else 2 if n_sources <= 2 * WORD else 16
 
 
+def words_at_once(union: Union | Arcs, words: int) -> int:
+    """How many of a search's words are measured together.
+
+    On the CPU one word stays in the cache, but XLA vectorises a sweep only with two.
+    """
+    return min(words, 1 if isinstance(union, Union) else 2) if device.on_cpu() else words
+
+
 def _seeds(turn: Array, turns: Any, first: Any, stop: Any, words: int) -> Array:
     """The bits of the nodes that have the `turns` turns from `turn` on."""
 
@@ -86,10 +94,9 @@ def _by_source(
 ) -> Sums:
     """The sum over sources of `measure(distances, is the source, the source's mass)`.
 
-    All three are (nodes, sources), and a distance is -1 where there is no route. The CPU measures
-    one word of sources at a time, which stays in its cache.
+    All three are (nodes, sources), and a distance is -1 where there is no route.
     """
-    n_nodes, span = len(union.turn), 1 if device.on_cpu() else words
+    n_nodes, span = len(union.turn), words_at_once(union, words)
     lanes = span * WORD
     masses = jnp.pad(union.mass.astype(float), (0, lanes))
 

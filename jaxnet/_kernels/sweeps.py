@@ -143,7 +143,7 @@ def _select(arcs: Arcs, test: Callable[[Cut], Array], lanes: int) -> Tight:
 
     words = jnp.zeros((slots, lanes // WORD), np.uint32)
     words = lax.fori_loop(0, (arcs.passes[1, 1] + SPARE - 1) // SPARE, mark, words)
-    chosen = words[:, 0] != 0
+    chosen = (words != 0).any(1)
     place = jnp.cumsum(chosen, dtype=np.int32) - chosen
     rows = jnp.full(slots, slots - 1, np.int32).at[jnp.where(chosen, place, slots)]
     rows = stored(rows.set(lax.iota(np.int32, slots), mode="drop"))

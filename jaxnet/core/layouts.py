@@ -16,7 +16,9 @@ from jax import Array
 from jaxnet._kernels import (
     bits,
     components,
+    device,
     edge_sums,
+    elimination,
     sparse_samples,
     triangle_count,
     triangle_list,
@@ -214,6 +216,9 @@ class Masks(Block):
         # A search pays only when lanes share it, as traced ones may under vmap.
         if self.lanes == 1 and not is_traced(self.edges):
             return super().largest_component
+        wide = self.lanes >= elimination.LEAST_LANES and device.on_cpu()
+        if wide and not is_traced(self.edges) and (steps := self.parent.elimination) is not None:
+            return elimination.largest(steps, self.edges, self.parent.node_slots)
         ends, edges = self._live
         shared = ends, self.parent.neighbours
         return components.largest_by_reach(shared, edges, self.edges, self.degrees, self.n_edges)

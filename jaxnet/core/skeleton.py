@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.core import eval_context
 
-from jaxnet._kernels import bits, neighbours, shapes, sorted_lists, triangle_list
+from jaxnet._kernels import bits, elimination, neighbours, shapes, sorted_lists, triangle_list
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.device import require_x64
 from jaxnet._kernels.edge_sums import Ends
@@ -77,6 +77,13 @@ class Skeleton:
     def triangles(self) -> triangle_list.TriangleList | None:
         """Every triangle, unless they are too many to list."""
         return self._table("triangles", lambda: triangle_list.build(self._data.edges, self.n_nodes))
+
+    @property
+    def elimination(self) -> elimination.Steps | None:
+        """The steps that remove every node, if they are few. They do not travel through a trace."""
+        if not hasattr(self, "_data"):
+            return None
+        return self._table("elimination", lambda: elimination.build(self._data.edges, self.n_nodes))
 
     @property
     def pair_groups(self) -> tuple[Array | None, Array | None]:

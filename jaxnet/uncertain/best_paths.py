@@ -190,7 +190,7 @@ def _routes(graph: Graph, lengths: np.ndarray, sources: np.ndarray) -> tuple[np.
     searches = Searches(len(sources), has_zeros=bool((lengths == 0).any()))
     flat = searches.reduce(flat._replace(values=lengths[usable]), False).flat
     stream = jax.device_put(searches.build(flat, union.familiar_sizes, False)[0])
-    lanes = shapes.WORD * (1 if device.on_cpu() else paths.words_for(len(sources)))
+    lanes = shapes.WORD * paths.words_at_once(stream, paths.words_for(len(sources)))
     order = (
         np.argsort(union.near_together(flat)[sources])
         if len(sources) > lanes
