@@ -65,7 +65,10 @@ def graph_tool(name, g, corrected, seeds=1):
         if not answer.exists():
             if "GRAPH_TOOL_PYTHON" not in os.environ:
                 return None, None
-            script, edges = Path(__file__).with_name("graph_tool_blocks.py"), save(folder, g, corrected, seeds)
+            script, edges = (
+                Path(__file__).with_name("graph_tool_blocks.py"),
+                save(folder, g, corrected, seeds),
+            )
             subprocess.run([os.environ["GRAPH_TOOL_PYTHON"], script, edges, answer], check=True)
         with np.load(answer) as found:
             return found["labels"], float(found["seconds"])
@@ -147,7 +150,11 @@ CASES = {
         for name in REAL
         for model in ("plain", "corrected")
     },
-    **{f"{kind}, 1e{power}": partial(drawn, kind, 10**power) for power in (4, 5) for kind in PLANTED},
+    **{
+        f"{kind}, 1e{power}": partial(drawn, kind, 10**power)
+        for power in (4, 5)
+        for kind in PLANTED
+    },
     "equal, 1e6": partial(drawn, "equal", 10**6),
 }
 

@@ -15,7 +15,7 @@ from scipy.special import logsumexp, xlogy
 from support import KEY, graphs
 
 import jaxnet as jn
-from jaxnet.designs import Incident, RandomWalk, Snowball, Star
+from jaxnet.designs import Incident, Packets, RandomWalk, Snowball, Star
 from jaxnet.models import goodness_of_fit, sbm
 
 KARATE = jn.karate_club()
@@ -51,7 +51,9 @@ def test_the_karate_club_has_a_core_and_with_degree_correction_two_factions():
     fit = sbm.fit(KEY, KARATE, range(1, 5))
     assert fit.labels[fit.membership == 1].tolist() == [0, 1, 2, 32, 33]
     np.testing.assert_allclose([fit.bound, fit.icl], [-193.531649, -204.844448], atol=1e-5)
-    np.testing.assert_allclose(fit.rates.ravel(), [0.047304, 0.372934, 0.372934, 0.497923], atol=2e-6)
+    np.testing.assert_allclose(
+        fit.rates.ravel(), [0.047304, 0.372934, 0.372934, 0.497923], atol=2e-6
+    )
     np.testing.assert_allclose(fit.shares, [0.853702, 0.146298], atol=2e-6)
     assert (fit.scores.icl >= np.array([-229.366957, -204.844449, -210.94, -221.45])).all()
     assert sbm.bound(KARATE, fit.probabilities) == pytest.approx(fit.bound, abs=1e-4)
@@ -91,7 +93,12 @@ def test_the_bound_has_the_gradient_of_finite_differences_on_a_traced_graph(corr
 
 @pytest.mark.parametrize(
     ("sizes", "rates"),
-    [([100, 80, 60], RATES), ([200, 40], [[0.03, 0.15], [0.15, 0.5]]), ([140, 100], [[0, 0.15], [0.15, 0]]), ([240], [[0.1]])],
+    [
+        ([100, 80, 60], RATES),
+        ([200, 40], [[0.03, 0.15], [0.15, 0.5]]),
+        ([140, 100], [[0, 0.15], [0.15, 0]]),
+        ([240], [[0.1]]),
+    ],
     ids=["mixed", "core", "two sides", "none"],
 )
 def test_planted_blocks_are_found(sizes, rates):
@@ -104,6 +111,7 @@ def test_planted_blocks_are_found(sizes, rates):
     assert fit.icl >= dense_icl(g, g.node_attrs["block"]) - 1
 
 
+@pytest.mark.slow
 def test_the_criterion_takes_degree_correction_only_for_hubs():
     assert not sbm.fit(KEY, PLANTED, range(1, 6), degree_correction="auto").degree_corrected
     propensity = np.random.default_rng(0).gamma(2, 1, 240)
@@ -122,16 +130,30 @@ def test_the_criterion_takes_degree_correction_only_for_hubs():
 @pytest.mark.parametrize("corrected", [False, True])
 def test_degenerate_graphs_get_a_sound_answer(corrected):
     triangles = nx.disjoint_union(nx.complete_graph(3), nx.complete_graph(3))
-    for g in (nx.empty_graph(1), nx.empty_graph(5), nx.complete_graph(6), nx.star_graph(9), triangles):
+    for g in (
+        nx.empty_graph(1),
+        nx.empty_graph(5),
+        nx.complete_graph(6),
+        nx.star_graph(9),
+        triangles,
+    ):
         for blocks in (None, min(len(g), 4)):
             fit = sbm.fit(KEY, jn.Graph.from_networkx(g), blocks, degree_correction=corrected)
-            numbers = fit.probabilities, fit.rates, fit.rates_se, fit.shares_se, fit.scores.icl, fit.bound
+            numbers = (
+                fit.probabilities,
+                fit.rates,
+                fit.rates_se,
+                fit.shares_se,
+                fit.scores.icl,
+                fit.bound,
+            )
             assert all(np.isfinite(x).all() for x in (*numbers, fit.predict([(0, len(g) - 1)])))
             assert blocks or g.number_of_edges() not in (0, 15) or fit.n_blocks == 1
     apart = sbm.bound(jn.Graph.from_networkx(triangles), [0, 0, 0, 1, 1, 1])
     assert apart == pytest.approx(6 * np.log(0.5))
 
 
+@pytest.mark.slow
 def test_untested_pairs_are_not_taken_as_absent():
     pairs = np.column_stack(np.triu_indices(240, 1))
     missing = pairs[np.random.default_rng(0).random(len(pairs)) < 0.4]
@@ -142,7 +164,11 @@ def test_untested_pairs_are_not_taken_as_absent():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("design", [Star(0.4), Snowball(seeds=6), Incident(0.6)], ids=repr)
+@pytest.mark.parametrize(
+    "design",
+    [Star(0.4), Snowball(seeds=6), Incident(0.6), Packets(0.3, [[2, 1, 3], [1, 4, 2], [3, 2, 1]])],
+    ids=repr,
+)
 def test_a_sample_gives_the_rates_of_the_whole(design):
     assert_recovers(sbm.fit(KEY, design.sample(KEY, PLANTED)[0], range(1, 6)))
 

@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     exposure: Exposure
     n_nodes: Any
     degree: Any
-    #: Each node's block if it is known, and otherwise -1; None if none is.
+    #: Each node's block if it is known, and otherwise -1.
     fixed: Any = None
     #: The most that a rate can be, which is the share of the edges seen; None if degree-corrected.
     ceiling: Any = None
@@ -42,6 +42,11 @@ class Problem(NamedTuple):
     def corrected(self) -> bool:
         """Whether nodes have propensities."""
         return self.ceiling is None
+
+    @property
+    def bare(self) -> "Problem":
+        """The edges alone, for kernels that every model can share."""
+        return Problem(self.edges, Exposure(None, None, None), self.n_nodes, self.degree)
 
     @property
     def real(self) -> Array:
@@ -132,9 +137,8 @@ def _expected_degrees(sums: Sums, rates: Array) -> Array:
 
 
 def _with_fixed(problem: Problem, tau: Array) -> Array:
-    if problem.fixed is not None:
-        known = problem.fixed[:, None]
-        tau = jnp.where(known >= 0, known == np.arange(tau.shape[1])[None], tau)
+    known = problem.fixed[:, None]
+    tau = jnp.where(known >= 0, known == np.arange(tau.shape[1])[None], tau)
     return jnp.where(problem.real, tau, 0)
 
 
@@ -189,7 +193,9 @@ def solve(
         tau = tau + step * change
         if theta is not None:
             theta = centred(tau, next_propensities(problem, sums, rates))
-        still = (column_totals(abs(change)).sum() < 1e-5) & (state.turn > 3 * (theta is not None))
+        still = (column_totals(abs(change)).sum() < 3e-7 * problem.n_nodes) & (
+            state.turn > 3 * (theta is not None)
+        )
         converged = still | (abs(bound - state.bound) < tolerance * step)
         return _State(tau, theta, bound, step, state.turn + 1, converged)
 

@@ -77,13 +77,15 @@ def clusters(problem: Problem, vectors: Array, weights: Array, count: Array, dra
 
 
 @device.one_core_jit("slots")
-def cuts(problem: Problem, labels: Array, noise: Array, steps: Array, slots: int) -> Array:
+def cuts(
+    problem: Problem, labels: Array, noise: Array, steps: Array, corrected: Array, slots: int
+) -> Array:
     """Two ways to cut every block in two, along the main direction of its rows of residuals.
 
     One cuts at 0, and one between two means, which can take off a small part.
     """
     members, scales = one_hot(problem, labels, slots), _scales(problem)
-    weighted = members * problem.degree[:, None] if problem.corrected else members
+    weighted = jnp.where(corrected, members * problem.degree[:, None], members)
     sizes = jnp.maximum(column_totals(weighted), 1)
     rates = inner(members, over_partners(problem.edges, members)) / sizes[:, None] / sizes[None]
 

@@ -39,9 +39,11 @@ def lists_of(pairs: np.ndarray, n_nodes: int) -> Lists:
 
     ends = pairs.ravel(), pairs[:, ::-1].ravel()
     matrix = coo_array((np.ones(pairs.size, bool), ends), (n_nodes, n_nodes)).tocsr()
-    degree, width = np.diff(matrix.indptr), 4 if pairs.size < 8 * n_nodes else 8
+    degree, width = np.diff(matrix.indptr), 4 if 2048 < n_nodes > pairs.size / 8 else 8
     rows = -(-degree // width)
-    used, slots = int(rows.sum()), shapes.edge_slots(int(rows.sum()))
+    used = int(rows.sum())
+    # Loops stop at the rows in use, so small graphs can share a shape at no cost.
+    slots = shapes.edge_slots(max(used, 4096))
     gaps = (width * (np.cumsum(rows) - rows) - matrix.indptr[:-1]).astype(np.int32)
     partner = np.full(slots * width, n_nodes, np.int32)
     partner[np.arange(matrix.nnz, dtype=np.int32) + np.repeat(gaps, degree)] = matrix.indices
@@ -56,7 +58,10 @@ def over_partners(lists: Lists, x: Array) -> Array:
         return add_at(totals, owner, functools.reduce(jnp.add, (take(x, p) for p in partners)))
 
     length = len(lists.owner)
-    count, rows = length if lists.used is None else lists.used, tile_rows(length, 8 * x.shape[1])
+    rows = tile_rows(length, 8 * x.shape[1])
+    count, rows = (
+        (length, rows) if lists.used is None else (lists.used, min(rows, len(x) & -len(x)))
+    )
     return fold_tiles(step, jnp.zeros_like(x), (lists.owner, *lists.partner), count, rows)
 
 

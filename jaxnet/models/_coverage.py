@@ -10,7 +10,7 @@ from jaxnet.core.arguments import type_name
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import GraphData
 from jaxnet.core.sample import Sample
-from jaxnet.designs import Incident, Induced, Snowball, Star
+from jaxnet.designs import Incident, Induced, Packets, Snowball, Star
 from jaxnet.models._pairs import pair_indices
 
 MAX_KINDS = 4096
@@ -32,7 +32,8 @@ class Coverage:
     kinds: np.ndarray
     tested: np.ndarray
     missing: np.ndarray
-    #: The chance that an edge between a tested pair was seen, if the design tells.
+    #: The chance that an edge between a tested pair was seen, if the design tells; perhaps one for
+    #: each of `edges`.
     kept: Any = None
 
     @classmethod
@@ -48,7 +49,8 @@ class Coverage:
             left_out = np.unique(np.sort(pair_indices(graph, missing, "missing"), axis=1), axis=0)
             u, v = left_out.T
             left_out = left_out[(u != v) & tested[kinds[u], kinds[v]]]
-            edges = edges[GraphData(graph.labels, left_out).find(edges) < 0]
+            stays = GraphData(graph.labels, left_out).find(edges) < 0
+            edges, kept = edges[stays], kept[stays] if np.ndim(kept) else kept
         return cls(graph, edges, kinds, tested, left_out, kept)
 
     @property
@@ -72,7 +74,7 @@ class Coverage:
         return covered
 
 
-def _reach(data: Graph | Sample) -> tuple[np.ndarray, float | None]:
+def _reach(data: Graph | Sample) -> tuple[np.ndarray, Any]:
     """How fully each node was tested, and the share of the edges that was kept."""
     if isinstance(data, Graph):
         return np.full(data.n_nodes, _ALL), None
@@ -88,11 +90,13 @@ def _reach(data: Graph | Sample) -> tuple[np.ndarray, float | None]:
         reach = np.full(seen, _ALL)
         chances = design._chances(data.edge_population)
         kept = float(chances.drawn / chances.whole)
+    elif isinstance(design, Packets):
+        reach, kept = np.full(seen, _ALL), _links_kept(design, data.graph)
     else:
         raise ValueError(
             f"No model can be fitted to a sample by {design!r}, since it does not tell which pairs "
-            "were tested. Induced, star and whole snowball samples do, and incident ones at one "
-            "rate. To take the edges seen as the whole network, pass sample.graph."
+            "were tested. Induced, star and whole snowball samples do, and incident and packet "
+            "ones at one rate. To take the edges seen as the whole network, pass sample.graph."
         )
     if data.population is None:
         raise ValueError(
@@ -101,6 +105,17 @@ def _reach(data: Graph | Sample) -> tuple[np.ndarray, float | None]:
         )
     unseen = np.full(data.population - seen, _NONE if kept is None else _ALL)
     return np.concatenate([reach, unseen]), kept
+
+
+def _links_kept(design: Packets, graph: Graph) -> Any:
+    if isinstance(design.packets, str):
+        raise ValueError(
+            f"No model can be corrected for {design!r}, since the loads of the links that were not "
+            "seen are unknown. Give packets= as a number or a matrix, or pass sample.graph for the "
+            "rates as seen."
+        )
+    chance = np.asarray(design.inclusion())
+    return chance[*design._group_numbers(graph)[graph.edges.T]] if chance.ndim else float(chance)
 
 
 def _with_possible_pairs(graph: Graph, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,37 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import jax
 import numpy as np
 from jax.core import eval_context
 
-from jaxnet._kernels import block_em, propensities, shapes
+from jaxnet._kernels import block_em
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet.core.arguments import key_words, whole_number
-from jaxnet.core.batch import MAX_BYTES
 from jaxnet.core.estimate import Status, announce
 from jaxnet.core.graph import Graph
 from jaxnet.core.progress import progress_bar
 from jaxnet.core.sample import Sample
 from jaxnet.models._coverage import Coverage
+from jaxnet.models.sbm.choice import Choice, check_room
 from jaxnet.models.sbm.network import Network, known_blocks
-from jaxnet.models.sbm.result import ADVICE, BlockModel, Score
-from jaxnet.models.sbm.search import Partition, Search, penalty
-
-MAX_BLOCKS = 256
-_FIRST_SLOTS = 16
-# About what one run of EM holds for each node and block.
-_BYTES_PER_CELL = 40
-
-
-class _Choice(NamedTuple):
-    """One model's best partition, and its scores at every size."""
-
-    search: Search
-    partition: Partition
-    scores: dict[int, Score]
+from jaxnet.models.sbm.result import ADVICE, BlockModel
+from jaxnet.models.sbm.search import Search
 
 
 def fit(
@@ -99,14 +86,18 @@ def fit(
         network = Network(coverage, known, kept)
         with progress_bar(0, "partitions", progress) as tick:
             searches = (Search(network, x, np.random.default_rng(words), tick) for x in models)
-            choices = [_choose(search, wanted) for search in searches]
-        best = max(choices, key=lambda choice: choice.scores[choice.partition.size].icl)
+            choices = [Choice(search, wanted) for search in searches]
+        best = max(choices, key=lambda choice: choice.icl)
         return _result(coverage, best, choices, names)
 
 
 def _kept(given: Any, coverage: Coverage, n_named: int) -> Any:
     if given is not None and coverage.kept is not None:
         raise ValueError("The sample's design gives the share kept, so leave kept= out.")
+    if isinstance(
+        coverage.kept, np.ndarray
+    ):  # It differs by edge, and is settled once the blocks are known.
+        return np.float64(1)
     kept = np.asarray(next(x for x in (given, coverage.kept, 1) if x is not None), float)
     if not ((kept > 0) & (kept <= 1)).all():
         raise ValueError(f"kept must be a probability above 0, not {kept.tolist()}.")
@@ -121,7 +112,7 @@ def _kept(given: Any, coverage: Coverage, n_named: int) -> Any:
 def _sizes(blocks: Any, coverage: Coverage, n_named: int, kept: Any) -> list[int] | None:
     """The sizes to choose from, in order."""
     if blocks is None:
-        _check_memory(coverage.n_nodes, max(n_named, 1))
+        check_room(coverage.n_nodes, max(n_named, 1))
         return None
     listed = blocks if isinstance(blocks, set) or np.ndim(blocks) else [blocks]
     sizes = sorted({whole_number(x, "blocks", 1) for x in listed})
@@ -133,98 +124,42 @@ def _sizes(blocks: Any, coverage: Coverage, n_named: int, kept: Any) -> list[int
         raise ValueError(f"fixed= names {n_named} blocks, which is more than blocks={sizes[-1]}.")
     if np.ndim(kept) and sizes != [len(kept)]:
         raise ValueError(f"A matrix kept= for {len(kept)} blocks goes with blocks={len(kept)}.")
-    _check_memory(coverage.n_nodes, sizes[-1])
+    check_room(coverage.n_nodes, sizes[-1])
     return [size for size in sizes if size >= n_named]
 
 
-def _slots(size: int) -> int:
-    return max(_FIRST_SLOTS, 1 << (size - 1).bit_length())
-
-
-def _fits_in_memory(n_nodes: int, size: int) -> bool:
-    return size <= MAX_BLOCKS and _BYTES_PER_CELL * n_nodes * _slots(size) <= MAX_BYTES
-
-
-def _check_memory(n_nodes: int, size: int) -> None:
-    if not _fits_in_memory(n_nodes, size):
-        raise ValueError(
-            f"{size:,} blocks of {n_nodes:,} nodes are past the limit: at most {MAX_BLOCKS} "
-            "blocks, "
-            f"and {MAX_BYTES // _BYTES_PER_CELL:,} nodes times blocks."
-        )
-
-
-def _choose(search: Search, wanted: list[int] | None) -> _Choice:
-    network = search.network
-    if wanted is not None:
-        search.explore(wanted, _slots(wanted[-1]))
-    else:
-        least = max(network.n_fixed_blocks, 1)
-        slots = _slots(least)
-        while True:
-            wanted = list(range(least, min(slots, network.n_nodes) + 1))
-            search.explore(wanted, slots)
-            leader = search.best(wanted).size
-            if leader < slots - 1 or slots >= network.n_nodes:
-                break
-            if not _fits_in_memory(network.n_nodes, 2 * slots):
-                announce(
-                    "block model",
-                    Status.NOT_CONVERGED,
-                    (
-                        (
-                            Status.NOT_CONVERGED,
-                            f"The ICL still rises at {slots} blocks, the most that are tried.",
-                        ),
-                    ),
-                )
-                break
-            slots *= 2
-    scores = {size: _score(search, search.found[size][0]) for size in wanted}
-    return _Choice(search, search.found[max(scores, key=lambda x: scores[x].icl)][0], scores)
-
-
-def _links(search: Search, partition: Partition) -> tuple[Any, Any, Any]:
-    """The degree-corrected bound, propensities and rates, as those of a simple graph."""
-    network = search.network
-    labels = shapes.padded(partition.labels, len(search.problem.degree))
-    found = propensities.fit(search.problem, network.padded_ends, labels, search.slots)
-    return jax.device_get(found)
-
-
-def _score(search: Search, partition: Partition) -> Score:
-    icl = partition.icl
-    if search.corrected:  # The shape of the propensities is one more parameter.
-        network = search.network
-        icl = (
-            _links(search, partition)[0]
-            - penalty(network, partition.size)
-            - np.log(network.n_nodes) / 2
-        )
-    return Score(
-        search.corrected, partition.size, float(partition.bound), float(icl), partition.empty
+def _kept_between(coverage: Coverage, block: np.ndarray, size: int) -> np.ndarray:
+    """The edges seen between two blocks, over the number that they stand for."""
+    cells = block[coverage.edges] @ [size, 1]
+    seen, whole = (
+        np.bincount(cells, x, size**2).reshape(size, size) for x in (None, 1 / coverage.kept)
+    )
+    overall = seen.sum() / whole.sum() if seen.any() else 1.0
+    return np.divide(
+        seen + seen.T, whole + whole.T, np.full((size, size), overall), where=seen + seen.T > 0
     )
 
 
 def _result(
-    coverage: Coverage, best: _Choice, choices: list[_Choice], names: list[Any]
+    coverage: Coverage, best: Choice, choices: list[Choice], names: list[Any]
 ) -> BlockModel:
-    search, size = best.search, best.partition.size
-    final, tau = search.finish(best.partition)
+    search, final, tau, size = best.search, best.partition, best.memberships, best.partition.size
     edges, pairs = jax.device_get(block_em.counts_between(search.problem, tau))
     tau = tau[: coverage.n_nodes, :size].astype(float)
     tau /= tau.sum(1, keepdims=True)
-    best.scores[size] = _score(search, final)
     # The largest blocks come first, but those that the user named keep their numbers.
     order = np.argsort(np.where(np.arange(size) < len(names), -np.inf, -tau.sum(0)), kind="stable")
     cells, propensity, intensity = np.ix_(order, order), None, None
     if search.corrected:
-        _, propensity, intensity = _links(search, final)
+        _, propensity, intensity = best.links(final)
         propensity, intensity = propensity[: coverage.n_nodes], intensity[cells]
+    kept = search.network.kept
+    if np.ndim(coverage.kept):
+        kept = _kept_between(coverage, tau[:, order].argmax(1), size)
     status = Status.OK if final.converged else Status.NOT_CONVERGED
     announce("block model", status, ADVICE)
     return BlockModel(
-        replace(coverage, kept=search.network.kept),
+        replace(coverage, kept=kept),
         tau[:, order],
         edges[cells],
         pairs[cells],

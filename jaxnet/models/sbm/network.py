@@ -41,7 +41,7 @@ class Network:
                 exposure,
                 np.int32(self.n_nodes),
                 shapes.padded(self.degree.astype(np.float32), rows),
-                None if self.fixed is None else shapes.padded(self.fixed, rows),
+                shapes.padded(np.zeros(0, np.int32) if fixed is None else fixed + 1, rows) - 1,
             )
         )
 

@@ -80,14 +80,17 @@ class Search:
     def finish(self, partition: Partition) -> tuple[Partition, np.ndarray]:
         """The partition after EM has run its course, and its padded memberships."""
         n_edges = self.network.ends.shape[1]
-        tolerance = 1e-6 * n_edges if n_edges > 10_000 else 0.0
+        # In a large network, rounding hides a smaller gain.
+        tolerance = min(1e-6 * n_edges, 1e-14 * n_edges**3)
         (final,), tau = self._solve([(partition.size, partition.labels)], _LAST_STEPS, tolerance)
         return final, np.asarray(tau)[0]
 
     def _starts(self, wanted: list[int]) -> list[tuple[int, np.ndarray]]:
         n_nodes, rows, slots = self.network.n_nodes, len(self.problem.degree), self.slots
         noise = self.random.standard_normal((rows, slots), np.float32)
-        values, vectors = block_starts.embedding(self.problem, noise, 40 if rows > 1024 else 20)
+        values, vectors = block_starts.embedding(
+            self.problem.bare, noise, 40 if rows > 1024 else 20
+        )
         squares, starts = np.asarray(values) ** 2, []
         sizes = range(self._least, self._most + 1) if self._effort > 2 else {self._most, wanted[-1]}
         for size in sizes:
@@ -95,7 +98,7 @@ class Search:
             weights = np.sqrt(np.maximum(squares - 0.9 * squares[min(size, slots - 1)], 0))
             weights = np.where(np.arange(slots) < size, weights, 0).astype(np.float32)
             draws = self.random.random(slots, np.float32)
-            labels = block_starts.clusters(self.problem, vectors, weights, size, draws)
+            labels = block_starts.clusters(self.problem.bare, vectors, weights, size, draws)
             starts.append((size, np.asarray(labels)[:n_nodes]))
             if self._effort > 2:
                 starts.append((size, self.random.integers(size, size=n_nodes, dtype=np.uint8)))
@@ -133,7 +136,9 @@ class Search:
             noise = self.random.standard_normal(rows, np.float32)
             steps = int(self.random.integers(2, 8)) if self._effort > 2 else 10
             padded = shapes.padded(labels, rows)
-            cuts = block_starts.cuts(self.problem, padded, noise, steps, self.slots)
+            cuts = block_starts.cuts(
+                self.problem.bare, padded, noise, steps, self.corrected, self.slots
+            )
             sides = list(np.asarray(cuts)[:, : network.n_nodes])
             if not self.corrected:
                 means = np.bincount(labels, network.degree) / np.maximum(np.bincount(labels), 1)

@@ -1,0 +1,95 @@
+"""The choice of a number of blocks under one model."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnet._kernels import propensities, shapes
+from jaxnet.core.batch import MAX_BYTES
+from jaxnet.core.notices import notify
+from jaxnet.models.sbm.result import Score
+from jaxnet.models.sbm.search import Partition, Search, penalty
+
+MAX_BLOCKS = 256
+_FIRST_SLOTS = 16
+# About what one run of EM holds for each node and block.
+_BYTES_PER_CELL = 40
+
+
+def _slots(size: int) -> int:
+    return max(_FIRST_SLOTS, 1 << (size - 1).bit_length())
+
+
+def _has_room(n_nodes: int, size: int) -> bool:
+    return size <= MAX_BLOCKS and _BYTES_PER_CELL * n_nodes * _slots(size) <= MAX_BYTES
+
+
+def check_room(n_nodes: int, size: int) -> None:
+    """Refuse a fit that would take too much memory."""
+    if not _has_room(n_nodes, size):
+        raise ValueError(
+            f"{size:,} blocks of {n_nodes:,} nodes are past the limit: at most {MAX_BLOCKS} "
+            f"blocks, and {MAX_BYTES // _BYTES_PER_CELL:,} nodes times blocks."
+        )
+
+
+class Choice:
+    """The scores of the sizes `wanted`, or of as many as it takes, and the best partition."""
+
+    def __init__(self, search: Search, wanted: list[int] | None) -> None:
+        self.search, self.scores = search, dict[int, Score]()
+        self._leading: dict[int, Partition] = {}
+        if wanted is None:
+            self._widen()
+        else:
+            self._explore(wanted, _slots(wanted[-1]))
+        # EM that runs its course may move a few nodes, and lose the lead.
+        finished: dict[int, np.ndarray] = {}
+        while (size := self._size) not in finished:
+            self._leading[size], finished[size] = search.finish(self._leading[size])
+            self.scores[size] = self._score(self._leading[size])
+        self.partition, self.memberships = self._leading[size], finished[size]
+        self.icl = self.scores[size].icl
+
+    @property
+    def _size(self) -> int:
+        return max(self.scores, key=lambda size: self.scores[size].icl)
+
+    def _widen(self) -> None:
+        network = self.search.network
+        least = max(network.n_fixed_blocks, 1)
+        slots = _slots(least)
+        while True:
+            self._explore(list(range(least, min(slots, network.n_nodes) + 1)), slots)
+            if self._size < slots - 1 or slots >= network.n_nodes:
+                return
+            if not _has_room(network.n_nodes, 2 * slots):
+                return notify([f"The ICL still rises at {slots} blocks, the most that are tried."])
+            least, slots = max(least, slots - 2), 2 * slots
+
+    def _explore(self, wanted: list[int], slots: int) -> None:
+        self.search.explore(wanted, slots)
+        for size in wanted:
+            self._leading[size] = self.search.found[size][0]
+            self.scores[size] = self._score(self._leading[size])
+        if self.search.corrected:  # The search ranks by Poisson's law; a runner-up may do better.
+            for size in sorted({self._size + step for step in (-1, 0, 1)}.intersection(wanted)):
+                for rival in self.search.found[size][1:4]:
+                    score = self._score(rival)
+                    if score.icl > self.scores[size].icl and score.empty <= self.scores[size].empty:
+                        self._leading[size], self.scores[size] = rival, score
+
+    def links(self, partition: Partition) -> tuple[Any, Any, Any]:
+        """The degree-corrected bound, propensities and rates, as those of a simple graph."""
+        search = self.search
+        labels = shapes.padded(partition.labels, len(search.problem.degree))
+        ends = search.network.padded_ends
+        return jax.device_get(propensities.fit(search.problem, ends, labels, search.slots))
+
+    def _score(self, partition: Partition) -> Score:
+        icl, network, corrected = partition.icl, self.search.network, self.search.corrected
+        if corrected:  # The shape of the propensities is one more parameter.
+            charge = penalty(network, partition.size) + np.log(network.n_nodes) / 2
+            icl = self.links(partition)[0] - charge
+        return Score(corrected, partition.size, float(partition.bound), float(icl), partition.empty)
