@@ -58,6 +58,15 @@ def test_paths(batch):
     assert_paths_agree(batch[:2])
 
 
+@pytest.mark.slow
+def test_paths_with_lengths(batch):
+    assert_paths_agree(batch[:1], "length")
+    g = jn.karate_club()
+    theirs, certain = ig.Graph(g.edges.tolist()), jn.ProbabilisticGraph(g, 1)
+    np.testing.assert_allclose(jn.uncertain.betweenness(certain), theirs.betweenness())
+    assert jn.uncertain.path_lengths(certain).lengths.tolist() == theirs.distances()
+
+
 def test_louvain_is_as_good_as_igraphs_and_replicates_do_not_affect_each_other(batch):
     found = jn.stats.louvain(KEY, batch[:12])
     theirs = []

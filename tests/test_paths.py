@@ -53,6 +53,12 @@ def test_a_long_chain_costs_no_search():
     assert stats.mean_path_length(g) == pytest.approx((n_nodes + 1) / 3, 1e-12)
 
 
+def test_a_ring_is_swept_and_not_searched_level_by_level():
+    ring = from_igraph(ig.Graph.Ring(300))
+    np.testing.assert_allclose(stats.betweenness(ring), 149**2 / 2)
+    assert stats.mean_path_length(ring) == pytest.approx(150**2 / 299, 1e-12)
+
+
 def test_the_longest_route_that_fits_a_byte():
     assert stats.mean_path_length(from_igraph(ig.Graph.Ring(127, circular=False))) == 128 / 3
 

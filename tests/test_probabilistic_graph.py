@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
-from support import KEY, as_numbers, assert_agrees_with_igraph, assert_follows, random_graph
+from support import (
+    KEY,
+    as_numbers,
+    assert_agrees_with_igraph,
+    assert_follows,
+    random_graph,
+    replicates_in_igraph,
+)
 from worlds import all_worlds
 
 import jaxnet as jn
@@ -191,6 +198,14 @@ def test_a_world_depends_on_the_key_and_its_number_alone(name):
 def test_statistics_of_worlds_with_a_background():
     pg = ProbabilisticGraph(random_graph(400, 1500, skew=0.6), 0.5, background=0.002)
     assert_agrees_with_igraph(pg.sample(KEY, 5))
+
+
+def test_components_of_a_graph_that_is_nearly_a_tree():
+    worlds = ProbabilisticGraph(random_graph(400, 500), 0.6).sample(KEY, 100)
+    assert worlds._parent._skeleton.elimination is not None
+    for batch in (worlds, Induced(p=0.9).sample(KEY, worlds)):
+        theirs = [max(g.connected_components().sizes()) for _, _, g in replicates_in_igraph(batch)]
+        assert jn.stats.largest_component(batch).tolist() == theirs
 
 
 def test_a_design_reveals_the_degrees_of_the_world():
