@@ -18,6 +18,7 @@ import jaxnet as jn
 from jaxnet import percolation as perc
 from jaxnet._kernels import device, joining, shapes
 from jaxnet._kernels.draws import Source
+from jaxnet._kernels.edge_sums import Ends
 from jaxnet.core.arguments import key_words
 from jaxnet.percolation._runs import STAGE
 
@@ -32,7 +33,7 @@ def first_order(count, slots, together=256):
     """The order in which run 0 keeps its units."""
     source = Source(key_words(KEY), np.int64(0), STAGE)
     keys = np.sort(joining.shuffled(source, np.int32(count), together, slots)[0])
-    return joining.item_of(keys)[:count].tolist()
+    return joining.item_of(keys, slots)[:count].tolist()
 
 
 @given(graphs())
@@ -79,6 +80,7 @@ def test_both_forms_of_the_sweep_over_several_tiles(on_cpu, monkeypatch):
     monkeypatch.setattr(device, "on_cpu", lambda: on_cpu)
     n, count = 3000, 4500
     edges = np.random.default_rng(0).integers(0, n, (count, 2), np.int32)
+    edges[1:2000:2, 0] = edges[:2000:2, 0]
     forest, sizes = nx.utils.UnionFind(range(n)), []
     for u, v in edges.tolist():
         forest.union(u, v)
@@ -86,12 +88,12 @@ def test_both_forms_of_the_sweep_over_several_tiles(on_cpu, monkeypatch):
     u, v = shapes.padded(edges, shapes.edge_slots(count)).T
 
     @jax.jit
-    def sweep(u, v):
-        keys, pairs = np.arange(len(u))[None].repeat(2, 0), joining.joined(u, v)[None]
-        merged = joining.merged_sizes.__wrapped__(jax.numpy.asarray(keys), pairs, count, n)
-        return merged, joining.component_roots.__wrapped__(u, v, count, n)
+    def sweep(keys, pairs, ends):
+        merged = joining.merged_sizes.__wrapped__(keys, pairs, count, n)
+        return merged, joining.component_roots.__wrapped__(ends)
 
-    merged, roots = map(np.asarray, sweep(u, v))
+    keys, pairs = np.arange(len(u))[None].repeat(2, 0), joining.joined(u, v)[None]
+    merged, roots = map(np.asarray, sweep(keys, pairs, Ends(u, v, np.int32(count), n)))
     assert_array_equal(np.maximum.accumulate(merged[1, :count]), np.maximum.accumulate(sizes))
     assert_array_equal(
         pd.factorize(roots)[0], pd.factorize(np.array([forest[i] for i in range(n)]))[0]

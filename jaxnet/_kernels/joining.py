@@ -1,10 +1,10 @@
 """The largest component as edges arrive one by one (Newman and Ziff 2000).
 
-An order of arrival is a row of sorted keys, each with a time above the number of its edge. Padding
-edges join node 0 to itself. Arrays are (runs, edges), or (1, edges) where the runs share them.
+An order of arrival is a row of sorted keys. Arrays are (runs, edges), or (1, edges) where the runs
+share them.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -41,15 +41,19 @@ def parted(both: Any) -> tuple[Any, Any]:
     return (both >> 32).astype(np.int32), both.astype(np.int32)
 
 
-def timed(time: Array, count: Any) -> Int64[Array, "runs edges"]:
-    """The keys of `count` edges that arrive at these times."""
-    edge = lax.broadcasted_iota(np.int32, time.shape, 1)
-    return joined(jnp.where(edge < count, time, NEVER), edge)
+def timed(time: Array, item: Array, count: Any) -> Int64[Array, " items"]:
+    """Keys that sort the first `count` items by time, and the padding after them."""
+    return joined(jnp.where(jnp.arange(len(time)) < count, time, NEVER), item)
 
 
-def item_of(keys: Any) -> Any:
+def each_run(work: Callable[..., Any], *arrays: Array) -> Any:
+    """`work` on the rows of each run: in turn on the CPU, and at once on a GPU."""
+    return lax.map(lambda rows: work(*rows), arrays) if device.on_cpu() else jax.vmap(work)(*arrays)
+
+
+def item_of(keys: Any, slots: int) -> Any:
     """The number of the item that each key belongs to."""
-    return (keys & (1 << keys.shape[-1].bit_length()) - 1).astype(np.int32)
+    return (keys & (1 << slots.bit_length()) - 1).astype(np.int32)
 
 
 @device.one_core_jit("runs", "slots")
@@ -61,46 +65,59 @@ def shuffled(source: Source, count: Any, runs: int, slots: int) -> Int64[Array, 
     return jnp.where(item < count, time, 2**62) | item
 
 
-def ranks(keys: Array) -> Int32[Array, "runs slots"]:
+def ranks(keys: Array) -> Int32[Array, " slots"]:
     """Each item's place among the sorted keys."""
-    place = jnp.arange(keys.shape[1], dtype=np.int32)
-    return jax.vmap(lambda items: put(place, items, place))(item_of(keys))
+    place = jnp.arange(len(keys), dtype=np.int32)
+    return put(place, item_of(keys, len(keys)), place)
 
 
 @device.one_core_jit()
 def with_later_end(node_keys: Array, pairs: Array, count: Any) -> Int64[Array, "runs edges"]:
-    """The keys of edges that arrive with the later of their two nodes."""
-    u, v = parted(pairs[0])
-    time = jax.vmap(lambda rank: jnp.maximum(take(rank, u), take(rank, v)))(ranks(node_keys))
-    return timed(time, count)
+    """Each edge as the times at which its later and its earlier node arrive."""
+
+    def one(keys: Array) -> Array:
+        rank = ranks(keys)
+        u, v = (take(rank, end) for end in parted(pairs[0]))
+        return timed(jnp.maximum(u, v), jnp.minimum(u, v), count)
+
+    return each_run(one, node_keys)
 
 
 @device.one_core_jit("node_slots")
 def merged_sizes(
-    keys: Array, pairs: Array, count: Any, node_slots: int
+    keys: Array, pairs: Array | None, count: Any, node_slots: int
 ) -> Int32[Array, "runs edges"]:
     """Edge by edge, the size of the component that it makes, or no more than that of its own.
 
-    `pairs` are the edges' two ends, `joined`.
+    The keys number edges among `pairs`, which are their two ends `joined`; or else are such pairs.
     """
 
-    def one(run: Array) -> Array:
-        own = pairs[0] if len(pairs) == 1 else pairs[run]
-        u, v = parted(stored(take(own, item_of(keys[run]))))
+    def one(keys: Array, run: Array) -> Array:
+        def ends_in(first: Any, rows: int) -> tuple[Array, Array]:
+            some = lax.dynamic_slice_in_dim(keys, first, rows)
+            if pairs is not None:
+                offset = 0 if len(pairs) == 1 else run * len(keys)
+                some = take(pairs.ravel(), item_of(some, len(keys)) + offset)
+            return parted(jnp.where(first + jnp.arange(rows) < count, some, 0))
+
         if device.on_cpu():
-            return _by_union_find(u, v, count, node_slots)[1]
-        return _by_halving(u, v, node_slots)
+            return _by_union_find(ends_in, len(keys), count, node_slots)[1]
+        return _by_halving(*ends_in(0, len(keys)), node_slots)
 
-    return lax.map(one, jnp.arange(len(keys)), batch_size=None if device.on_cpu() else len(keys))
+    return each_run(one, keys, jnp.arange(len(keys)))
 
 
-@partial(jax.jit, static_argnames="node_slots")
-def component_roots(u: Array, v: Array, count: Any, node_slots: int) -> Int32[Array, " nodes"]:
+@jax.jit
+def component_roots(ends: Ends) -> Int32[Array, " nodes"]:
     """For each node, one node that stands for its component."""
     if not device.on_cpu():
-        return roots_by_hooking(Ends(u, v, count, node_slots), (u != v)[:, None])[:, 0]
-    cells = _by_union_find(u, v, count, node_slots)[0][:node_slots]
-    return chain_ends(_climb(cells, jnp.arange(node_slots, dtype=np.int32))[:, None])[:, 0]
+        return roots_by_hooking(ends, (ends.u != ends.v)[:, None])[:, 0]
+
+    def ends_in(first: Any, rows: int) -> tuple[Array, ...]:
+        return tuple(lax.dynamic_slice_in_dim(x, first, rows) for x in (ends.u, ends.v))
+
+    cells = _by_union_find(ends_in, len(ends.u), ends.count, ends.node_slots)[0]
+    return chain_ends(_climb(cells, jnp.arange(ends.node_slots, dtype=np.int32))[:, None])[:, 0]
 
 
 def _climb(cells: Array, node: Array) -> Array:
@@ -108,17 +125,21 @@ def _climb(cells: Array, node: Array) -> Array:
     return jnp.where(above < 0, node, above)
 
 
-def _by_union_find(u: Array, v: Array, count: Any, node_slots: int) -> tuple[Array, Array]:
+def _by_union_find(
+    ends_in: Callable[[Array, int], tuple[Array, ...]], slots: int, count: Any, node_slots: int
+) -> tuple[Array, Array]:
     """The forest, in which a cell holds its parent or minus its size, and the merged sizes.
 
     Most edges join nothing. A look two levels up, at many edges at once, finds nearly all of those
     and shortens the paths; only the rest go through the scalar loop.
     """
-    rows = np.gcd(len(u), _EDGES_AT_ONCE).item()
+    rows = np.gcd(slots, _EDGES_AT_ONCE).item()
 
     def tile(number: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         cells, sizes = state
-        ends = jnp.concatenate([lax.dynamic_slice_in_dim(x, number * rows, rows) for x in (u, v)])
+        u, v = stored(ends_in(number * rows, rows))
+        # A newcomer's first edge joins it to a neighbour, who then stands in for it.
+        ends = jnp.concatenate([u[:1], jnp.where(u[1:] == u[:-1], v[:-1], u[1:]), v])
         tops = stored(_climb(cells, _climb(cells, ends)))
         cells = put(cells, jnp.where(tops == ends, node_slots, ends), tops)
         apart = bits.pack((tops[:rows] != tops[rows:]).reshape(-1, WORD))[:, 0].astype(np.int32)
@@ -126,7 +147,7 @@ def _by_union_find(u: Array, v: Array, count: Any, node_slots: int) -> tuple[Arr
         return cells, lax.dynamic_update_slice_in_dim(sizes, -found[:rows], number * rows, 0)
 
     # After the nodes come a cell that absorbs writes, and a lone root.
-    start = jnp.full(node_slots + 2, -1, np.int32), jnp.ones(len(u), np.int32)
+    start = jnp.full(node_slots + 2, -1, np.int32), jnp.ones(slots, np.int32)
     return lax.fori_loop(np.int32(0), (jnp.int32(count) + rows - 1) // rows, tile, start)
 
 

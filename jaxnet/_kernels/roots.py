@@ -1,7 +1,8 @@
 """Roots of scalar equations and fixed points of vector maps, differentiated implicitly.
 
 All work under `jit` and `vmap`, and in forward and reverse mode to any order with respect to
-whatever the function closes over. No derivative passes through the iterations.
+whatever the function closes over. No derivative passes through the iterations. (Inside a `scan` or
+`lax.map`, JAX 0.10 forgets the rule after one reverse pass, so callers prefer `vmap`.)
 """
 
 from collections.abc import Callable

@@ -3,6 +3,8 @@
 Everything here is sums and products, so derivatives of any order are finite at 0 and at 1.
 """
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -30,12 +32,17 @@ def counts_of(series: Series) -> Array:
     return lax.broadcasted_iota(float, (len(series), 1), 0)
 
 
+def _in_blocks(series: Series) -> Float[Array, "blocks radix #cases"]:
+    radix = min(_RADIX, len(series))
+    return jnp.pad(series, ((0, -len(series) % radix), (0, 0))).reshape(-1, radix, series.shape[1])
+
+
+@jax.jit
 def polynomial(series: Series, z: Float[Array, " cases"]) -> Float[Array, " cases"]:
     """The sum of `series[k] * z**k`: Horner's rule in blocks, then again in a power of z."""
     while len(series) > 1:
-        radix = min(_RADIX, len(series))
-        blocks = jnp.pad(series, ((0, -len(series) % radix), (0, 0)))
-        blocks = blocks.reshape(-1, radix, series.shape[1])
+        blocks = _in_blocks(series)
+        radix = blocks.shape[1]
         series = blocks[:, -1]
         for k in reversed(range(radix - 1)):
             series = series * z[None] + blocks[:, k]
@@ -43,12 +50,18 @@ def polynomial(series: Series, z: Float[Array, " cases"]) -> Float[Array, " case
     return series[0] + jnp.zeros_like(z)
 
 
+@jax.jit
 def tails(series: Series) -> Series:
     """The mass above each k: the series of (G(1) - G(z)) / (1 - z), in which nothing cancels."""
     if not device.on_cpu():
         return jnp.pad(lax.cumsum(series[1:], reverse=True), ((0, 1), (0, 0)))
-    zeros = jnp.zeros_like(series[0])
-    return lax.scan(lambda above, row: (above + row, above), zeros, series, reverse=True)[1]
+
+    def add(above: Array, block: Array) -> tuple[Array, Array]:
+        sums = list(itertools.accumulate(reversed(list(block)), initial=above))
+        return sums[-1], jnp.stack(sums[-2::-1])
+
+    sums = lax.scan(add, jnp.zeros_like(series[0]), _in_blocks(series), reverse=True)[1]
+    return sums.reshape(-1, series.shape[1])[: len(series)]
 
 
 def derivative(series: Series) -> Series:

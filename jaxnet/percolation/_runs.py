@@ -111,6 +111,14 @@ def largest_after(sizes: jax.Array, arrived: np.ndarray) -> np.ndarray:
     return np.where(arrived > 0, np.take_along_axis(best, np.maximum(arrived - 1, 0), 1), 1)
 
 
+def largest_before(
+    keys: jax.Array, pairs: jax.Array | None, count: Any, node_slots: int, times: np.ndarray
+) -> np.ndarray:
+    """The largest component of the edges whose keys have a time below each of `times`."""
+    keys = joining.ordered(keys)
+    return largest_after(joining.merged_sizes(keys, pairs, count, node_slots), before(keys, times))
+
+
 def before(keys: Any, times: np.ndarray) -> np.ndarray:
     """In each run, how many of the sorted keys have a time below each of `times`."""
     rows = zip(np.asarray(keys), times.astype(np.int64) << 32, strict=True)

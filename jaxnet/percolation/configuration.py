@@ -90,7 +90,7 @@ def _leads_to_giant(law: Series, p: Array) -> Array:
 
 def _giant(law: Series, p: Array) -> tuple[Array, Array]:
     v = _leads_to_giant(law, p)
-    return nudged(v * polynomial(series.tails(law), 1 - v), high=1), _threshold(law)
+    return jnp.where(v > 0, nudged(1 - polynomial(law, 1 - v), 0, 1), 0), _threshold(law)
 
 
 def _giant_of_all(law: Series, p: Array) -> tuple[Array, Array]:

@@ -261,8 +261,9 @@ def random_cover(key: Any, nodes: int, r: Any, s: Any) -> Cover:
         total, count = len(places), int(1.05 * len(places) / mean_size) + 64
         while (filled := np.cumsum(_drawn(source.fork(1), s, count)))[-1] < total:
             count *= 2
-        keys = joining.shuffled(source.fork(2), np.int32(total), 1, shapes.edge_slots(total))
-        order = joining.item_of(np.asarray(joining.ordered(keys)))[0, :total]
+        slots = shapes.edge_slots(total)
+        keys = joining.ordered(joining.shuffled(source.fork(2), np.int32(total), 1, slots))
+        order = joining.item_of(np.asarray(keys)[0, :total], slots)
     count = filled.searchsorted(total) + 1 if total else 0
     sizes = np.diff(np.minimum(filled[:count], total), prepend=0)
     names = np.arange(count)

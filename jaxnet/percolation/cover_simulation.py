@@ -8,13 +8,12 @@ gives those of the community network. Either takes one edge for each membership.
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxnet._kernels import device, joining, shapes
-from jaxnet._kernels.joining import NEVER, joined, parted
+from jaxnet._kernels.joining import NEVER, each_run, joined, parted, timed
 from jaxnet._kernels.tiles import take
 from jaxnet.core.arguments import one_probability, type_name
 from jaxnet.core.notices import counted
@@ -137,19 +136,12 @@ def simulate_communities(
     )
 
     def measure(keys: Any, kept: np.ndarray) -> tuple[np.ndarray, ...]:
-        def largest(edges: tuple[Array, Array], slots: int, present: np.ndarray) -> np.ndarray:
-            keys, pairs = joining.ordered(edges[0]), edges[1]
-            merged = joining.merged_sizes(keys, pairs, count, slots)
-            return np.minimum(_runs.largest_after(merged, _runs.before(keys, kept)), present)
-
         members = joining.ordered(_by_community(keys, memberships, count))
-        of_nodes, of_communities, times = _links(members, count, first, needed, node_slots)
+        founders, links, pairs, times = _links(members, count, first, needed, node_slots)
         detected = _runs.before(joining.ordered(times), kept)
-        return (
-            detected,
-            largest(of_nodes, node_slots, kept),
-            largest(of_communities, slots, detected),
-        )
+        nodes = _runs.largest_before(founders, None, count, node_slots, kept)
+        linked = _runs.largest_before(links, pairs, count, slots, kept)
+        return detected, np.minimum(nodes, kept), np.minimum(linked, detected)
 
     cells = max(node_slots, slots, memberships.shape[1])
     kept, detected, *largest = plan.gather(measure, node_slots, cells, progress)
@@ -160,27 +152,26 @@ def simulate_communities(
 def _by_community(node_keys: Array, memberships: Array, count: Array) -> Array:
     """Keys that sort each community's members by when they are kept, which now names them."""
     node, community = parted(memberships[0])
-    community = jnp.where(jnp.arange(len(node)) < count, community, NEVER)
-    return jax.vmap(lambda rank: joined(community, take(rank, node)))(joining.ranks(node_keys))
+    return each_run(
+        lambda keys: timed(community, take(joining.ranks(keys), node), count), node_keys
+    )
 
 
 @device.one_core_jit("node_slots")
 def _links(members: Array, count: Array, first: Array, needed: Array, node_slots: int) -> Any:
-    """The keys and pairs of each network's edges, and keys for when communities are detected."""
+    """The edges between nodes; keys and pairs of those between communities; keys of detection."""
 
     def one(members: Array) -> tuple[Array, ...]:
-        real = jnp.arange(len(members)) < count
-        community, node = parted(jnp.where(real, members, 0))
+        number = jnp.arange(len(members))
+        community, node = parted(jnp.where(number < count, members, 0))
         detection = jnp.where(needed > 0, node[first + needed - 1], NEVER)
-        detected = jnp.where(real, take(detection, community), NEVER)
-        earliest = jnp.full(node_slots, NEVER << 32).at[node].min(joined(detected, community))
-        founder, anchor = take(node[first], community), parted(take(earliest, node))[1]
-        pairs = (jnp.where(real, joined(*x), 0) for x in ((node, founder), (community, anchor)))
-        return node, jnp.maximum(node, detected), detection, *pairs
+        detected = take(detection, community)
+        earliest = jnp.full(node_slots, NEVER << 32).at[node].min(timed(detected, community, count))
+        return (
+            timed(node, take(node[first], community), count),
+            timed(jnp.maximum(node, detected), number, count),
+            joined(community, parted(take(earliest, node))[1]),
+            joined(detection, jnp.zeros_like(detection)),
+        )
 
-    kept, linked, detection, node_pairs, community_pairs = jax.vmap(one)(members)
-    return (
-        (joining.timed(kept, count), node_pairs),
-        (joining.timed(linked, count), community_pairs),
-        joining.timed(detection, len(first)),
-    )
+    return each_run(one, members)

@@ -179,7 +179,7 @@ def thin(pk: Any, p: Any) -> Array:
     [0.25, 0.5, 0.25]
     """
     counts = can_be_thinned(as_counts(pk, "pk"), "pk")
-    law = over_cases(series.thinned, {"pk": counts}, {"p": numbers(p, "p", 1)})
+    law = over_cases(series.thinned, {"pk": counts}, {"p": numbers(p, "p", 1)}, thins=True)
     return first_terms(law, counts.shape[-1])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxnet._kernels import joining, non_backtracking, shapes
 from jaxnet._kernels.device import concretely, is_traced
@@ -60,8 +60,7 @@ def _tables_of(graph: Graph) -> _Tables:
 
 
 def _build(graph: Graph) -> _Tables:
-    n, edges, whole = graph.n_nodes, graph.edges, graph._skeleton.ends
-    roots = joining.component_roots(whole.u, whole.v, whole.count, whole.node_slots)
+    n, edges, roots = graph.n_nodes, graph.edges, joining.component_roots(graph._skeleton.ends)
     root, degree = np.asarray(roots)[:n], graph._data.degrees()
     size = np.bincount(root)[root]
     cycles = np.bincount(root, degree)[root] / 2 - size + 1
@@ -211,7 +210,7 @@ def message_passing(
     xp = jnp if is_traced(p) else np
     rates = xp.ravel(xp.asarray(p))
     if is_traced(p):
-        found = lax.map(solve, rates)
+        found = jax.vmap(solve)(rates)
     else:
         found = Solution(np.zeros((len(rates), node_slots)), *np.zeros((2, len(rates)), int))
         each = map if graph.n_edges > _MANY_EDGES else run_in_order

@@ -82,7 +82,7 @@ def communities(r: Any, s: Any, p: Any, cutoff: Any) -> Networks:
      0.981       0.8828
     """
     rates = {"p": numbers(p, "p", 1), "cutoff": numbers(cutoff, "cutoff", 1)}
-    shares, critical = over_cases(_giants, _laws(r, s), rates)
+    shares, critical = over_cases(_giants, _laws(r, s), rates, thins=True)
     say_if_never(critical)
     return shares
 
@@ -119,7 +119,7 @@ def inference_gap(r: Any, s: Any, cutoff: Any) -> Array:
 
 
 def _thresholds_and_gap(r: Any, s: Any, cutoff: Any) -> tuple[Networks, Array]:
-    both, gap = over_cases(_thresholds, _laws(r, s), {"cutoff": numbers(cutoff, "cutoff", 1)})
+    both, gap = over_cases(_thresholds, _laws(r, s), {"cutoff": numbers(cutoff, "cutoff", 1)}, thins=True)
     say_if_never(both.nodes)
     return both, gap
 

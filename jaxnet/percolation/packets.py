@@ -294,9 +294,11 @@ def _observe(model: _Model, p: Array) -> tuple[Array, ...]:
         seen, noticed = (_any_of(rates, chances) for chances in (partners, pairs))
         degree = (rates * partners).sum(1)
         giant = jnp.where(giant < _NONE, 0, giant)
-        return seen, giant, degree, noticed, rates, model.radius(p), status
+        return seen, giant, degree, noticed, rates, status
 
-    return *lax.map(at_rate, p), 1 / model.radius(jnp.float64(1))
+    *columns, status = jax.vmap(at_rate)(p)
+    radius = lax.map(model.radius, jnp.append(p, 1))
+    return *columns, radius[:-1], status, 1 / radius[-1]
 
 
 def _partners(sizes: Array) -> Array:

@@ -12,7 +12,7 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.notices import counted
 from jaxnet.percolation import _plots, _runs
 from jaxnet.percolation._inputs import one_graph, removes_nodes, share_of_all
-from jaxnet.percolation._runs import Runs, largest_after
+from jaxnet.percolation._runs import Runs
 from jaxnet.percolation.configuration import giant_component
 from jaxnet.percolation.messages import message_passing
 
@@ -146,12 +146,11 @@ def simulate(
     pairs, count, node_slots = results["pairs"], np.int32(graph.n_edges), graph._skeleton.node_slots
 
     def measure(keys: Any, kept: np.ndarray) -> tuple[np.ndarray]:
-        arrived, n_nodes = kept, graph.n_nodes
-        if by_node:
-            keys = joining.ordered(joining.with_later_end(keys, pairs, count))
-            arrived, n_nodes = _runs.before(keys, kept), kept
-        sizes = joining.merged_sizes(keys, pairs, count, node_slots)
-        return (np.minimum(largest_after(sizes, arrived), n_nodes),)
+        if not by_node:
+            sizes = joining.merged_sizes(keys, pairs, count, node_slots)
+            return (np.minimum(_runs.largest_after(sizes, kept), graph.n_nodes),)
+        keys = joining.with_later_end(keys, pairs, count)
+        return (np.minimum(_runs.largest_before(keys, None, count, node_slots, kept), kept),)
 
     edge_slots = shapes.edge_slots(graph.n_edges)
     unit_slots = node_slots if by_node else edge_slots
