@@ -2,7 +2,8 @@
 
     python examples/community_percolation.py 1000000
 
-Each node is in three communities of 3, or of 6. Without a number of nodes, a quick 6,000 are used.
+Each node is in three communities of 3, or of 6; for 3, the cut-offs 0.75 and 1 coincide. Without a
+number of nodes, a quick 6,000 are used.
 """
 
 import sys
@@ -15,11 +16,11 @@ from jaxnet import percolation
 n = int(float(sys.argv[1])) if sys.argv[1:] else 6000
 r, fine, rates = {3: 1}, np.linspace(0, 1, 256), np.linspace(0.04, 1, 25)
 
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained", sharey=True)
-for ax, size, cutoffs in zip(axes, (3, 6), ((0.25, 0.5, 1), (0.25, 0.5, 0.75, 1)), strict=True):
+figure, axes = plt.subplots(1, 2, figsize=(11, 3.8), layout="constrained", sharey=True)
+for ax, size in zip(axes, (3, 6), strict=True):
     s = {size: 1}
     cover = percolation.random_cover(0, n, r, s)
-    for i, cutoff in enumerate(cutoffs):
+    for i, cutoff in enumerate((0.25, 0.5, 0.75, 1)):
         theory = percolation.communities(r, s, fine, cutoff)
         runs = percolation.simulate_communities(0, cover, rates, cutoff, runs=3)
         if i == 0:
@@ -35,7 +36,7 @@ for ax, size, cutoffs in zip(axes, (3, 6), ((0.25, 0.5, 1), (0.25, 0.5, 0.75, 1)
             f"communities at {critical.communities:.3f}"
         )
     ax.set(title=f"{n:,} nodes in communities of {size}", xlabel="nodes kept, p")
-    ax.legend(fontsize="small", loc="lower right")
 axes[0].set_ylabel("share in the giant component")
+axes[1].legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
 figure.savefig("community_percolation.png", dpi=120)
 print("Saved community_percolation.png")

@@ -25,7 +25,9 @@ def law(exponent):
 
 
 rng = np.random.default_rng(0)
-stubs = rng.permutation(np.repeat(np.arange(n), rng.choice(64, n, p=np.asarray(law(true_exponent)))))
+stubs = rng.permutation(
+    np.repeat(np.arange(n), rng.choice(64, n, p=np.asarray(law(true_exponent))))
+)
 pairs = stubs[: len(stubs) // 2 * 2].reshape(-1, 2)
 seen = jn.Graph.from_edges(pairs[rng.random(len(pairs)) < true_rate], nodes=n)
 known = np.linspace(0.5, 1, 11)
@@ -33,7 +35,9 @@ observed = jn.percolation.simulate(0, seen, known, runs=20).share().mean(0)
 
 
 def loss(x):
-    expected = jn.percolation.giant_component(law(x["exponent"]), jax.nn.sigmoid(x["logit"]) * known)
+    expected = jn.percolation.giant_component(
+        law(x["exponent"]), jax.nn.sigmoid(x["logit"]) * known
+    )
     return jnp.mean((expected - observed) ** 2)
 
 

@@ -21,7 +21,11 @@ _LONG_TO_THIN = 2**10
 
 
 def over_cases(
-    formula: Callable[..., Any], laws: Mapping[str, Any], rates: Mapping[str, Any], *, thins: bool = False
+    formula: Callable[..., Any],
+    laws: Mapping[str, Any],
+    rates: Mapping[str, Any],
+    *,
+    thins: bool = False,
 ) -> Any:
     """`formula(*laws, *rates)`, with each law normalised as a `Series` and each rate a row.
 
@@ -79,7 +83,11 @@ def _width(slots: int, terms: int, traced: bool) -> int:
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _in_tiles(
-    formula: Callable[..., Any], width: int, tables: list[Array], rows: list[Array], rates: list[Array]
+    formula: Callable[..., Any],
+    width: int,
+    tables: list[Array],
+    rows: list[Array],
+    rates: list[Array],
 ) -> Any:
     def tile(part: tuple[list[Array], list[Array]]) -> Any:
         rows, rates = part

@@ -119,7 +119,9 @@ def inference_gap(r: Any, s: Any, cutoff: Any) -> Array:
 
 
 def _thresholds_and_gap(r: Any, s: Any, cutoff: Any) -> tuple[Networks, Array]:
-    both, gap = over_cases(_thresholds, _laws(r, s), {"cutoff": numbers(cutoff, "cutoff", 1)}, thins=True)
+    both, gap = over_cases(
+        _thresholds, _laws(r, s), {"cutoff": numbers(cutoff, "cutoff", 1)}, thins=True
+    )
     say_if_never(both.nodes)
     return both, gap
 

@@ -130,16 +130,14 @@ class PacketSampling:
 
     def plot(self, ax: Any = None) -> "Axes":
         """For each group, the share seen (dashed) and the share in the giant component."""
-        ax = _plots.one_axes(ax, "share of the group", "packets kept, p")
+        ax = _plots.one_axes(ax, "share seen (dashed), and in the giant", "packets kept, p")
         order = np.argsort(np.ravel(self.p))
         p, marker = np.ravel(self.p)[order], "o" if len(order) == 1 else None
         seen, giant = (np.atleast_2d(x)[order] for x in (self.seen, self.giant))
         for k, name in enumerate(self.names):
-            (line,) = ax.plot(
-                p, giant[:, k], label=f"{name}: in the giant component", marker=marker
-            )
+            (line,) = ax.plot(p, giant[:, k], label=f"group {name}", marker=marker)
             style = {"color": line.get_color(), "linestyle": "--", "fillstyle": "none"}
-            ax.plot(p, seen[:, k], label=f"{name}: seen", marker=marker, **style)
+            ax.plot(p, seen[:, k], marker=marker, **style)
         _plots.add_legend(ax)
         return ax
 
