@@ -3,5 +3,8 @@ from . import ergm as ergm
 from . import sbm as sbm
 from .goodness import GoodnessOfFit as GoodnessOfFit
 from .goodness import goodness_of_fit as goodness_of_fit
+from .neighbours import neighbour_scores as neighbour_scores
 from .null_result import NullTest as NullTest
 from .significance import null_test as null_test
+from .validation import cross_validate as cross_validate
+from .validation_result import CrossValidation as CrossValidation

@@ -1,0 +1,102 @@
+"""The tables of a fitted eigenmodel, and its status."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxnet.core.estimate import Advice, Status
+from jaxnet.models.eigenmodel import posterior
+from jaxnet.models.eigenmodel.methods import Outcome
+from jaxnet.models.eigenmodel.setting import RATE_NAMES, Setting
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: A rate counts as its prior's while the data have removed less of its variance than this.
+LEAST_LEARNED = 0.5
+
+
+def draws(setting: Setting, outcome: Outcome) -> "pd.DataFrame":
+    """The reported quantities by name, with a row for each draw."""
+    import pandas as pd
+
+    names = [*setting.terms.names, *(f"eigenvalue {i + 1}" for i in range(setting.rank))]
+    names += [] if setting.model.rates is None else RATE_NAMES
+    return pd.DataFrame(posterior.reported(setting, outcome.posterior.draws), columns=names)
+
+
+def table(draws: "pd.DataFrame", outcome: Outcome, level: float) -> "pd.DataFrame":
+    """The mean, spread, interval and diagnostics of each quantity."""
+    import pandas as pd
+
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    values, columns = draws.to_numpy(), np.full((6, draws.shape[1]), np.nan)
+    columns[0] = values[0] + (values - values[0]).mean(0)
+    if outcome.mixing is not None:
+        columns[1] = (values - values[0]).std(0, ddof=1)
+        columns[2:4] = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        columns[4:] = np.array(outcome.mixing)[:, : draws.shape[1]]
+        columns[5] = columns[5].round()
+    names = ["mean", "sd", "low", "high", "r_hat", "effective"]
+    return pd.DataFrame(columns.T, draws.columns.rename("term"), names)
+
+
+def _prior_moments(setting: Setting) -> tuple[np.ndarray, ...]:
+    """The beta parameters, mean and variance of both error rates; NaN for one that is known."""
+    assert setting.model.rates is not None
+    a, b, known = (x[:2] for x in setting.model.rates)
+    a = np.where(np.isnan(known), a, np.nan)
+    return a, b, a / (a + b), a * b / (a + b) ** 2 / (a + b + 1)
+
+
+def against_priors(setting: Setting, table: "pd.DataFrame") -> "pd.DataFrame":
+    """The rows of the error rates, with the 95% intervals of their priors."""
+    from scipy.special import betaincinv
+
+    a, b, mean, variance = _prior_moments(setting)
+    rows = table.loc[list(RATE_NAMES)]
+    return rows[["mean", "low", "high"]].assign(
+        prior_mean=mean,
+        prior_low=betaincinv(a, b, 0.025),
+        prior_high=betaincinv(a, b, 0.975),
+        learned=(1 - rows["sd"] ** 2 / variance).clip(lower=0),
+    )
+
+
+def verdict(setting: Setting, outcome: Outcome) -> tuple[Status, Advice]:
+    """The status of a fit, and what to try."""
+    observed, mixing = setting.observed, outcome.mixing
+    remedy = "Give a prior that you believe, repeated measurements or gold-standard pairs."
+    status, text = Status.NOT_IDENTIFIED, ""
+    if not outcome.converged and mixing is None:
+        status, text = Status.NOT_CONVERGED, "The bound was still rising. Try a lower rank."
+    elif not outcome.converged and mixing is not None:
+        status, text = (
+            Status.NOT_CONVERGED,
+            (
+                f"The chains have not mixed: R-hat is up to {np.fmax.reduce(mixing.r_hat):.2f}, "
+                "with "
+                f"{np.fmin.reduce(mixing.effective):.0f} effective draws at the least. Raise "
+                "draws= "
+                "and warmup=, or try another rank: one that cuts between like eigenvalues leaves "
+                "several modes."
+            ),
+        )
+    elif not len(observed.coverage.edges):
+        text = "No edge was seen, so the fit shows little but its priors."
+    elif not observed.n_missed:
+        text = "Every tested pair is an edge, so the fit shows little but its priors."
+    elif setting.assumed and mixing is None:
+        if not (observed.repeated or observed.has_gold):
+            vague = " and ".join(setting.assumed)
+            text = f"One report of each pair says little about {vague}. {remedy}"
+    elif setting.assumed:
+        left = outcome.posterior.draws.rates[:, :2].var(0) / _prior_moments(setting)[3]
+        vague = [x for x in setting.assumed if 1 - left[RATE_NAMES.index(x)] < LEAST_LEARNED]
+        if vague:
+            text = (
+                f"The data say little about {' and '.join(vague)}: the posterior is much like the "
+                f"default prior. {remedy}"
+            )
+    return (status, ((status, text),)) if text else (Status.OK, ())
