@@ -3,7 +3,8 @@
 python benchmarks/percolation_agreement.py
 
 Rates run from 0.05 to 1 in steps of 0.05, without those within 0.05 of the threshold. Each
-simulated value is the mean of four runs on one graph or cover.
+simulated value is the mean of four runs on one graph or cover. Rates that detect fewer than 5,000
+communities are left out.
 """
 
 import warnings
@@ -49,7 +50,7 @@ def communities():
             runs = percolation.simulate_communities(0, cover, P, cutoff, runs=RUNS)
             expected = percolation.communities({3: 1}, s, P, cutoff)
             critical = percolation.community_thresholds({3: 1}, s, cutoff)
-            # Below the threshold, a share of a few hundred communities is no share of a large network.
+            # A few hundred communities are no large network, however many the nodes.
             many = runs.detected.min(0) >= 5000
             label = f"communities of {name}, cut-off {cutoff}"
             report(
