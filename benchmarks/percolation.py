@@ -177,7 +177,7 @@ CASES = {
     "communities of 3": partial(communities, 3),
     "communities of 6": partial(communities, 6),
     "communities of 3 to 100": partial(communities, None),
-    **{f"messages, {name}": partial(messages, name) for name in ("HuRI", "Enron", "random 2e6")},
+    **{f"messages, {name}": partial(messages, name) for name in ("HuRI", "random 2e6")},
 }
 
 if __name__ == "__main__":

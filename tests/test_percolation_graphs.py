@@ -263,6 +263,7 @@ def memberships(cover):
     [
         "a b c\nc NA\n\nd\n",
         "# complexes\r\na,b,c\r\nc,NA,\r\nd,,\r\n",
+        "My complexes\na;b;c\nc;NA\nd\n",
         "Gene\tComplex\na\tx\nb\tx\nc\tx\nc\ty y\nNA\ty y\nd\tz\n",
         "My complexes\n\ncommunity;note;NODE\nz;;d\nx;;c\nx;1;b\ny;;NA\ny;;c\nx;;a\n",
     ],

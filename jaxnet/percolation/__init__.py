@@ -5,7 +5,9 @@ Theory answers at once and can be differentiated; simulation says whether it hol
 """
 
 from jaxnet.percolation.configuration import giant_component, small_component_size, threshold
-from jaxnet.percolation.cover import Cover, random_cover, read_cover
+from jaxnet.percolation.cover import Cover
+from jaxnet.percolation.cover_files import read_cover
+from jaxnet.percolation.cover_model import random_cover
 from jaxnet.percolation.cover_simulation import CommunityCurves, simulate_communities
 from jaxnet.percolation.laws import degree_law, g0, g1, poisson, power_law, thin
 from jaxnet.percolation.messages import GiantChances, message_passing, non_backtracking_threshold

@@ -1,34 +1,21 @@
-"""Overlapping communities as data: given, read from a file, or drawn at random."""
+"""The `Cover` value: overlapping communities as data."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from jaxnet._kernels import joining, shapes
-from jaxnet._kernels.device import concretely, is_traced
-from jaxnet._kernels.draws import Source
-from jaxnet.core.arguments import key_words, type_name, whole_number
+from jaxnet._kernels import joining
+from jaxnet.core.arguments import type_name
 from jaxnet.core.convert.edge_lists import node_labels
 from jaxnet.core.graph import Graph, require_graph
-from jaxnet.core.graph_data import MAX_EDGES, as_labels, check_size, is_missing
+from jaxnet.core.graph_data import as_labels, is_missing
 from jaxnet.core.notices import counted, notify
-from jaxnet.io import files
 from jaxnet.io.delimited.groups import linked_groups
-from jaxnet.io.field import rows
-from jaxnet.percolation._inputs import as_counts, trimmed
-from jaxnet.percolation._runs import STAGE, uniforms
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_ROLES = {
-    "node": f"member orf protein gene author actor {rows.NODE}",
-    "community": "community communityid complex complexid complexname group groupid cluster "
-    "clusterid module",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,123 +148,3 @@ def _in_order(values: Iterable[Any]) -> list[Any]:
         return sorted(distinct)
     except TypeError:
         return distinct
-
-
-def read_cover(
-    source: Any,
-    nodes: Any = None,
-    *,
-    columns: Mapping[str, str] | None = None,
-    header: bool | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> Cover:
-    """Read communities: a table with a row for each membership, or a file with a row for each.
-
-    Parameters
-    ----------
-    source
-        A delimited file or a data frame. A table of memberships needs a header that names the node
-        and the community. In any other file, each row lists the members of one community.
-    nodes
-        Every label, to include the nodes that are in no community.
-    columns
-        The names of the two columns if they are unusual, as ``{"node": ..., "community": ...}``.
-    header
-        For rows of members: True skips the first row, and False says that there is no header.
-    sep, encoding
-        As for `jaxnet.read`.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> read_cover(pd.DataFrame({"Complex": ["x", "x", "y"], "Protein": ["a", "b", "b"]}))
-    Cover(2 nodes, 2 communities, 3 memberships)
-    """
-    if not rows.is_table(source):
-        raise TypeError(
-            f"read_cover takes a file or a data frame, not {type_name(source)}. For lists, use "
-            "Cover.from_groups or Cover.from_pairs."
-        )
-    table = None
-    if header is not False:
-        table = rows.read_rows(source, _ROLES, list(_ROLES), columns, sep, encoding)
-    if table is not None:
-        members, names = (table.labels(role) for role in _ROLES)
-        label, name = rows.typed(members), rows.typed(names)
-        return Cover.from_pairs(
-            zip(map(label.get, members), map(name.get, names), strict=True), nodes
-        )
-    if not rows.is_path(source):
-        raise rows.needs_header(source, "A table of memberships", list(_ROLES))
-    sheet = rows.sheet_of(source, sep, encoding)
-    with files.naming(Path(source)):
-        groups = [[cell for cell in row.cells if cell] for row in sheet.rows()][bool(header) :]
-    if header is not False and {len(group) for group in groups} == {2}:
-        raise ValueError(
-            f"{rows.needs_header(source, 'A table of memberships', list(_ROLES))} If each row is a "
-            "community of two, pass header=False."
-        )
-    label = rows.typed(cell for group in groups for cell in group)
-    return Cover.from_groups([[label[cell] for cell in group] for group in groups], nodes)
-
-
-def random_cover(key: Any, nodes: int, r: Any, s: Any) -> Cover:
-    """The model behind `communities`: memberships and places in communities, matched at random.
-
-    The last community is cut short to use up the memberships, and a node that is matched to one
-    community twice is in it once. It runs on the host, and cannot be traced.
-
-    Parameters
-    ----------
-    key
-        A JAX key or an integer seed.
-    nodes
-        The number of nodes.
-    r, s
-        The laws of a node's memberships and of a community's size, as for `communities`.
-
-    Examples
-    --------
-    >>> random_cover(0, 600, {1: 1}, {6: 1})
-    Cover(600 nodes, 100 communities, 600 memberships)
-    """
-    if is_traced((key, r, s)):
-        raise ValueError("random_cover runs on the host, not inside jit, vmap or grad.")
-    n_nodes = whole_number(nodes, "nodes")
-    r, s = _one_law(r, "r"), _one_law(s, "s")
-    s[0] = 0
-    if not s.any():
-        raise ValueError("s gives only communities without members.")
-    mean_memberships, mean_size = (np.average(np.arange(len(x)), weights=x) for x in (r, s))
-    check_size(n_nodes)
-    if n_nodes * mean_memberships > MAX_EDGES:
-        raise ValueError(
-            f"A cover holds up to {MAX_EDGES:,} memberships, not {n_nodes * mean_memberships:,.0f}."
-        )
-    with concretely(()):
-        source = Source(key_words(key), np.int64(0), STAGE + 1)
-        places = np.repeat(np.arange(n_nodes), _drawn(source.fork(0), r, n_nodes))
-        total, count = len(places), int(1.05 * len(places) / mean_size) + 64
-        while (filled := np.cumsum(_drawn(source.fork(1), s, count)))[-1] < total:
-            count *= 2
-        slots = shapes.edge_slots(total)
-        keys = joining.ordered(joining.shuffled(source.fork(2), np.int32(total), 1, slots))
-        order = joining.item_of(np.asarray(keys)[0, :total], slots)
-    count = filled.searchsorted(total) + 1 if total else 0
-    sizes = np.diff(np.minimum(filled[:count], total), prepend=0)
-    names = np.arange(count)
-    return Cover._of(np.arange(n_nodes), names, places[order], np.repeat(names, sizes))
-
-
-def _one_law(law: Any, argument: str) -> np.ndarray:
-    counts = np.array(trimmed(as_counts(law, argument)))
-    if counts.ndim != 1:
-        raise ValueError(f"{argument} must be one law, not an array of shape {counts.shape}.")
-    return counts
-
-
-def _drawn(source: Source, law: np.ndarray, count: int) -> np.ndarray:
-    below = np.cumsum(law)
-    uniform = np.asarray(uniforms(source, shapes.edge_slots(count), 1))[:count, 0]
-    return (below / below[-1]).searchsorted(uniform, side="right")
