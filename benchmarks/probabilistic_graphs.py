@@ -117,9 +117,10 @@ def weighted(name, statistic):
 def large(work):
     """10^5 nodes in groups of 25, with 10^6 uncertain edges, half of them within the groups."""
     random = np.random.default_rng(0)
-    u, v = random.integers(0, 10**5, (2, 1_150_000))
+    u, v = random.integers(0, 10**5, (2, 1_170_000))
     v[500_000:] = u[500_000:] // 25 * 25 + v[500_000:] % 25
-    g = jn.Graph.from_edges(np.column_stack([u, v])[u != v], nodes=10**5)
+    pairs = np.unique((np.minimum(u, v) * 10**5 + np.maximum(u, v))[u != v])[: 10**6]
+    g = jn.Graph.from_edges(np.column_stack(np.divmod(pairs, 10**5)), nodes=10**5)
     pg = jn.ProbabilisticGraph(g, random.uniform(0.05, 1, g.n_edges))
     first, warm = (timed(lambda: work(pg))[1] for _ in range(2))
     peak = harness.peak_gb()

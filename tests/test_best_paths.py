@@ -65,7 +65,6 @@ def test_a_certain_graph_has_its_ordinary_paths():
     assert uncertain.path_lengths(pg).lengths.tolist() == theirs.distances()
 
 
-@pytest.mark.slow
 def test_a_larger_graph_with_ties_against_igraph():
     g = random_graph(600, 4000, skew=0.7)
     p = np.random.default_rng(0).choice([0.1, 0.25, 0.5, 0.9, 0.99], g.n_edges)

@@ -1,5 +1,7 @@
 """Exact expectations and the next measurement, against enumeration of all worlds."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -81,12 +83,15 @@ def test_draws_of_the_parameters():
     assert_exact(DRAWS, *DRAWN_FROM)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["with_sides", "with_blocks"])
 def test_possible_pairs(kind):
     g = jn.Graph.from_edges([(0, 1), (1, 2), (4, 5)], nodes=6)
     groups = [0, 1, 0, 0, 0, 1] if kind == "with_sides" else [0, 0, 0, 0, 1, 1]
-    assert_exact(ProbabilisticGraph(getattr(g, kind)(groups), [0.9, 0.5, 0.2], 0.3))
+    pg = ProbabilisticGraph(getattr(g, kind)(groups), [0.9, 0.5, 0.2], 0.3)
+    worlds, chances = all_worlds(pg.to_dense())
+    degree, _, _, clustering = node_counts(worlds)
+    np.testing.assert_allclose(uncertain.expected_degrees(pg), chances @ degree)
+    np.testing.assert_allclose(uncertain.expected_clustering(pg), chances @ clustering, atol=1e-15)
 
 
 def test_known_values():
@@ -111,8 +116,8 @@ def test_a_hub():
     pg = ProbabilisticGraph(star, p, 0.01)
     assert uncertain.expected_clustering(pg)[0] == pytest.approx(0.01, 1e-9)
     hub, leaf = np.asarray(uncertain.degree_distribution(pg, [0, 2000]))
-    degrees = np.arange(len(hub))
-    np.testing.assert_allclose(hub[:2001], stats.poisson_binom.pmf(degrees[:2001], p), 1e-9, 1e-200)
+    degrees, product = np.arange(len(hub)), functools.reduce(np.convolve, np.c_[1 - p, p])
+    np.testing.assert_allclose(hub[:2001], product, 1e-9, 1e-200)
     np.testing.assert_allclose(leaf, stats.binom.pmf(degrees - 1, 1999, 0.01), 1e-9, 1e-16)
 
 

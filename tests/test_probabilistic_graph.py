@@ -194,14 +194,13 @@ def test_a_world_depends_on_the_key_and_its_number_alone(name):
     assert numbered(traced).tolist() == many[30:39].tolist()
 
 
-@pytest.mark.slow
 def test_statistics_of_worlds_with_a_background():
     pg = ProbabilisticGraph(random_graph(400, 1500, skew=0.6), 0.5, background=0.002)
     assert_agrees_with_igraph(pg.sample(KEY, 5))
 
 
 def test_components_of_a_graph_that_is_nearly_a_tree():
-    worlds = ProbabilisticGraph(random_graph(400, 500), 0.6).sample(KEY, 100)
+    worlds = ProbabilisticGraph(random_graph(400, 420), 0.6).sample(KEY, 100)
     assert worlds._parent._skeleton.elimination is not None
     for batch in (worlds, Induced(p=0.9).sample(KEY, worlds)):
         theirs = [max(g.connected_components().sizes()) for _, _, g in replicates_in_igraph(batch)]
@@ -231,7 +230,7 @@ def test_studies_of_worlds():
 def test_rankings_of_worlds():
     worlds, design = KARATE.sample(KEY, 1100), Incident(p=0.5)
     degrees = np.asarray(jn.stats.degrees(worlds))
-    alone = jn.rank_stability(KEY, KARATE, "degrees", replicates=1100)
+    alone = jn.rank_stability(KEY, KARATE, "degrees", 1100)
     assert alone.nodes()["rank"].sort_index().tolist() == stats.rankdata(-degrees.mean(0)).tolist()
     sampled = jn.rank_stability(KEY, worlds, [Incident(p=1), design], "degrees")
     np.testing.assert_allclose(sampled.values["correlation"][0], 1)

@@ -14,6 +14,7 @@ from jax import Array, lax
 
 from jaxnet._kernels import bits, device
 from jaxnet._kernels.arcs import SPARE, Arcs
+from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.shapes import WORD
 from jaxnet._kernels.tiles import add_at, read, stored, take
 
@@ -31,11 +32,11 @@ class Tight(NamedTuple):
     """The arcs that lie on a shortest route in some lane, and those lanes as bits."""
 
     arcs: Arcs
-    words: Array
+    where: Bits
 
     def lanes(self, cut: Cut) -> Array:
         """A step's arcs as a flag per lane."""
-        return bits.unpack(cut(self.words), WORD * self.words.shape[1])
+        return bits.unpack(cut(self.where.words), self.where.lanes)
 
 
 def _sweep(
@@ -135,13 +136,13 @@ def _select(arcs: Arcs, test: Callable[[Cut], Array], lanes: int) -> Tight:
     """The arcs that pass in some lane. Sources near each other leave about one per node."""
     slots = len(arcs.source)
     if not device.on_cpu():
-        return Tight(arcs, bits.pack(test(lambda x: x)))
+        return Tight(arcs, Bits(bits.pack(test(lambda x: x)), lanes))
 
     def mark(i: Array, words: Array) -> Array:
         flags = test(lambda x: lax.dynamic_slice_in_dim(x, i * SPARE, SPARE))
         return lax.dynamic_update_slice_in_dim(words, bits.pack(stored(flags)), i * SPARE, 0)
 
-    words = jnp.zeros((slots, lanes // WORD), np.uint32)
+    words = jnp.zeros((slots, -(-lanes // WORD)), np.uint32)
     words = lax.fori_loop(0, (arcs.passes[1, 1] + SPARE - 1) // SPARE, mark, words)
     chosen = (words != 0).any(1)
     place = jnp.cumsum(chosen, dtype=np.int32) - chosen
@@ -156,7 +157,7 @@ def _select(arcs: Arcs, test: Callable[[Cut], Array], lanes: int) -> Tight:
         stop=take(place, take(arcs.stop, rows)),
         passes=take(place, arcs.passes),
     )
-    return Tight(kept, take(words, rows))
+    return Tight(kept, Bits(take(words, rows), lanes))
 
 
 def _flow(tight: Tight, own: Array, backwards: bool) -> Array:
@@ -190,7 +191,7 @@ def count_paths(arcs: Arcs, distance: Array, is_source: Array) -> tuple[Array, A
     if arcs.has_zeros:
         tight = _without_cycles(tight, is_source)
     # Measured lengths seldom tie, and then each node that is reached has one arc and one path.
-    entries = lax.population_count(tight.words).sum(dtype=np.int64)
+    entries = lax.population_count(tight.where.words).sum(dtype=np.int64)
     paths = lax.cond(
         entries == (reached & ~is_source).sum(dtype=np.int32),
         lambda: reached.astype(float),

@@ -92,8 +92,9 @@ def of_matrix(matrix: Any, nodes: Nodes) -> tuple[Graph, Any]:
     shape = np.shape(matrix)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(
-            f"A matrix of probabilities is square, not of shape {shape}. For a two-sided table, "
-            "use ProbabilisticGraph(Graph.from_biadjacency(table))."
+            f"A matrix of probabilities is square, not of shape {shape}. Make a Graph first: with "
+            "Graph.from_pandas from a table of pairs, or with Graph.from_biadjacency from a "
+            "two-sided table."
         )
     if is_traced(matrix):
         u, v = np.triu_indices(shape[0], 1)

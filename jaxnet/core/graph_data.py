@@ -57,9 +57,9 @@ class GraphData:
     def find(self, pairs: np.ndarray) -> np.ndarray:
         """The edge that each pair of indices is, in either order; -1 if it is none."""
         own, wanted = (x.min(1).astype(np.int64) << 32 | x.max(1) for x in (self.edges, pairs))
-        order = np.append(np.argsort(own), -1)
+        order = np.concatenate([np.argsort(own), [-1]])
         edge = order[np.searchsorted(own[order[:-1]], wanted)]
-        return np.where(np.append(own, -1)[edge] == wanted, edge, -1)
+        return np.where(np.concatenate([own, [-1]])[edge] == wanted, edge, -1)
 
     def allows(self, pairs: np.ndarray) -> np.ndarray:
         """Which pairs of indices are possible."""

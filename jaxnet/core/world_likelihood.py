@@ -32,7 +32,7 @@ def log_likelihood(listed: Graph, law: Law, batch: Batch) -> Any:
 
     def cells_of(edges: np.ndarray) -> np.ndarray:
         pairs = place[edges]
-        cells = np.append(cell, n_cells)[data.find(pairs)]
+        cells = np.concatenate([cell, [n_cells]])[data.find(pairs)]
         return np.where(data.allows(pairs), cells, n_cells + 1)
 
     step, parts = max(_CELLS_AT_ONCE // (batch._n_candidates + len(sizes) + n_draws), 1), []

@@ -106,10 +106,10 @@ def rank_stability(
     >>> result.nodes()["top_chance"].head(3).to_dict()
     {33: 1.0, 0: 1.0, 32: 0.0}
     """
-    designs, measured = with_optional_designs(designs, statistic, "statistic")
-    if replicates is None:
-        replicates = len(graph) if isinstance(graph, Batch) else 200
-    sweep = Sweep(key, graph, designs, replicates)
+    designs, measured, count = with_optional_designs(designs, statistic, replicates, "statistic")
+    if count is None:
+        count = len(graph) if isinstance(graph, Batch) else 200
+    sweep = Sweep(key, graph, designs, count)
     ((name, score),) = measures.named(key, [measured]).items()
     labels = sweep.example.labels
     n_nodes, shape = len(labels), (len(sweep.designs), sweep.replicates)

@@ -63,11 +63,11 @@ def study(
     >>> result.values["n_edges"].shape
     (2, 200)
     """
-    designs, measured = with_optional_designs(designs, statistics, "statistics")
-    if replicates is None:
-        replicates = len(graph) if isinstance(graph, Batch) else 1000
+    designs, measured, count = with_optional_designs(designs, statistics, replicates, "statistics")
+    if count is None:
+        count = len(graph) if isinstance(graph, Batch) else 1000
     sweep, named = (
-        Sweep(key, graph, designs, replicates),
+        Sweep(key, graph, designs, count),
         measures.named(key, with_estimators(measured)),
     )
     measures.refuse_per_node(named, "study", "use rank_stability, ")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cache, partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,14 +25,16 @@ WHOLE = -1
 Truth = Graph | Batch | ProbabilisticGraph
 
 
-def with_optional_designs(designs: Any, measured: Any, argument: str) -> tuple[Any, Any]:
-    """The designs and what is to be measured, which stands in their place if they are left out."""
-    if measured is not None:
-        return designs, measured
+def with_optional_designs(
+    designs: Any, measured: Any, replicates: Any, argument: str
+) -> tuple[Any, Any, Any]:
+    """These three arguments, the last two of which move up if the designs are left out."""
+    if measured is not None and not (replicates is None and isinstance(measured, Real)):
+        return designs, measured, replicates
     first = next(iter(designs), None) if isinstance(designs, list | tuple) else designs
     if first is None or isinstance(first, Design):
         raise TypeError(f"Say what to measure: the argument {argument} is missing.")
-    return None, designs
+    return None, designs, replicates if measured is None else measured
 
 
 class Part(NamedTuple):

@@ -31,6 +31,8 @@ from jaxnet.uncertain.path_results import BestPath, PathLengths
 
 #: Up to here, paths take a background into account by listing every pair.
 MAX_NODES_WITH_BACKGROUND = 2000
+# On a smaller graph, idle lanes cost less than compiling a search without them.
+_EDGES_WORTH_A_PROGRAM = 2**12
 
 
 def best_path(pg: ProbabilisticGraph, source: Any, target: Any, beta: float = 1.0) -> BestPath:
@@ -162,7 +164,7 @@ def _every_pair(pg: ProbabilisticGraph) -> tuple[Graph, Any]:
     graph = Graph(replace(pg.graph._data, edge_attrs={}).with_every_pair())
     xp = jnp if is_traced(pg._law) else np
     unlisted = xp.full(graph.n_edges - pg.graph.n_edges, pg.background)
-    return graph, xp.append(pg.probability, unlisted)
+    return graph, xp.concatenate([pg.probability, unlisted])
 
 
 def _as_batch(pg: ProbabilisticGraph, beta: Any) -> tuple[Batch, EdgeValues, bool]:
@@ -191,6 +193,8 @@ def _routes(graph: Graph, lengths: np.ndarray, sources: np.ndarray) -> tuple[np.
     flat = searches.reduce(flat._replace(values=lengths[usable]), False).flat
     stream = jax.device_put(searches.build(flat, union.familiar_sizes, False)[0])
     lanes = shapes.WORD * paths.words_at_once(stream, paths.words_for(len(sources)))
+    if len(sources) == 1 and graph.n_edges > _EDGES_WORTH_A_PROGRAM:
+        lanes = 1
     order = (
         np.argsort(union.near_together(flat)[sources])
         if len(sources) > lanes

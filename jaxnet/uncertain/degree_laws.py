@@ -22,6 +22,8 @@ from jaxnet.uncertain._exact import listed_pairs, mean_over_draws
 #: The most numbers in a table of nodes by degrees: 1 GiB.
 MAX_CELLS = 2**27
 _CELLS_AT_ONCE = 2**15
+# Nodes with this many steps are few, and go one at a time.
+_HUB = 1024
 
 
 def degree_distribution(
@@ -121,7 +123,8 @@ class _Laws:
             alike = np.flatnonzero(steps == width)
             reach = min(width + self._unlisted + 1, self.columns)
             columns = max(1 << (reach - 1).bit_length(), 32)
-            size = len(alike) if self.traced else max(_CELLS_AT_ONCE // max(columns, width), 1)
+            size = 1 if width >= _HUB else max(_CELLS_AT_ONCE // max(columns, width), 1)
+            size = len(alike) if self.traced else size
             for first in range(0, len(alike), size):
                 rows = alike[first : first + size]
                 nodes = shapes.padded(self.nodes[rows], size)
