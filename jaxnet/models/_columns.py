@@ -46,6 +46,11 @@ class Columns:
         found = [x.formula(xp, jax.tree.map(xp.asarray, x), u, v) for x in self.parts]
         return xp.concatenate([xp.zeros((*u.shape, 0)), *(x.astype(float) for x in found)], -1)
 
+    def unlisted(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """As `at` on the host, as if no pair were listed. No list has a node with itself."""
+        found = [Columns((x,), ()).at(u, v if x.keys is None else u) for x in self.parts]
+        return np.hstack([np.zeros((len(u), 0)), *found])
+
     def node_types(self, kinds: np.ndarray) -> np.ndarray:
         """Numbers for the nodes, equal where their kinds and all their attributes are."""
         rows = [kinds[:, None], *(x.nodes[: len(kinds)] for x in self.parts if x.nodes is not None)]
@@ -60,14 +65,14 @@ class Columns:
 
     def check(self, coverage: Coverage) -> None:
         """Refuse columns that are zero or collinear on the tested pairs; with edges, constant."""
-        pairs = self._telling_pairs(coverage)
+        pairs = self.telling_pairs(coverage)
         gram = np.zeros((len(self.names),) * 2)
         for part in np.array_split(pairs, len(pairs) // 2**15 + 1):
             values = self.at(*part.T)
             gram += values.T @ values
         require_independent(gram, self.names)
 
-    def _telling_pairs(self, coverage: Coverage) -> np.ndarray:
+    def telling_pairs(self, coverage: Coverage) -> np.ndarray:
         """All tested pairs; in a large graph, enough to meet every level and listed pair."""
         n_nodes, random = coverage.n_nodes, np.random.default_rng(0)
         chosen, pairs = [random.permutation(n_nodes)[:_MOST_NODES_TO_PAIR]], []

@@ -193,6 +193,12 @@ def require_distinct(names: Sequence[str]) -> None:
         raise ValueError(f"{name} is in the model twice, and collinear with itself.{hint}")
 
 
+def as_numbers(graph: Graph, attr: str, term: str) -> np.ndarray:
+    """A complete node attribute, with text replaced by the number of its level."""
+    values = _attribute(graph, attr, term)
+    return _levels(graph, attr, term)[0] if values.dtype == object else values
+
+
 def _part(formula: Callable[..., Any], nodes: np.ndarray, table: Any = None) -> Part:
     return Part(formula, shapes.padded(nodes, shapes.node_slots(len(nodes))), table)
 
