@@ -39,6 +39,6 @@ def fit_p_value(observed: Any, expected: Any, parameters: Any) -> Any:
 def log_powers(p: Any, yes: Any, no: Any) -> Any:
     """log(p^yes (1 - p)^no). The offset keeps a sum of such terms differentiable at 0 and 1."""
     xp = namespace(p, yes, no)
-    return yes * xp.log(p + 1e-100) + no * xp.where(
-        p < 0.5, xp.log1p(-xp.minimum(p, 0.5)), xp.log(1 - p + 1e-100)
-    )
+    rest = 1 - p + xp.where(p == 1, 1e-100, 0)
+    log_rest = xp.where(p < 0.5, xp.log1p(-xp.minimum(p, 0.5)), xp.log(rest))
+    return yes * xp.log(p + 1e-100) + no * log_rest

@@ -9,8 +9,8 @@ from scipy.special import expit, gammaln, xlogy
 from jaxnet._kernels.goodness import fit_p_value
 from jaxnet._kernels.report_fit import Range, Reports
 
-#: Below this p-value, groups are no longer trusted to be independent.
-DOUBTFUL_BELOW = 0.05
+# Doubt costs only wider limits, so it takes much less evidence than a misfit does.
+_DOUBTFUL_BELOW, _DOUBTFUL_EXCESS = 0.05, 1.0
 _MOST_NUMBERS = 10_000_000
 _MOST_HITS = 100_000
 
@@ -23,6 +23,10 @@ class Check(NamedTuple):
     as_non_edges: np.ndarray
     #: NaN if the model has too many parameters to be tested.
     p_value: float
+    #: Whether groups may well depend on each other.
+    doubtful: bool
+    #: The pairs seen by one group, by two and by more: as found, and as expected.
+    overlaps: np.ndarray
 
 
 def check(reports: Reports, x: np.ndarray) -> Check:
@@ -58,7 +62,28 @@ def check(reports: Reports, x: np.ndarray) -> Check:
         p_values.append(fit_p_value(counts[order], np.asarray(joint)[order], 1 + estimated * alike))
     tested = [p for p in p_values if not np.isnan(p)]
     p_value = min(min(tested) * len(tested), 1) if tested else np.nan
-    return Check(observed, as_edges, as_non_edges, float(p_value))
+
+    # Edges that are easier for all groups show first in the pairs that three or more of them saw.
+    by_groups = (
+        _of_sum(np.stack([x[..., 0], 1 - x[..., 0]], -1), np.ones_like(most)) for x in laws
+    )
+    expected = sum(share * sizes @ x for share, x in zip(shares, by_groups, strict=True))
+    found = np.bincount((reports.hits > 0).sum(0), pairs)
+    overlaps = 1 + np.array(
+        [[x[1:2].sum(), x[2:3].sum(), x[3:].sum()] for x in (found, np.asarray(expected))]
+    )
+    excess, error = _log_ratio(overlaps, [1, -2, 1])
+    doubtful = model.detectability and (
+        p_value < _DOUBTFUL_BELOW or excess > _DOUBTFUL_EXCESS * error
+    )
+    return Check(observed, as_edges, as_non_edges, float(p_value), bool(doubtful), overlaps)
+
+
+def _log_ratio(overlaps: np.ndarray, powers: list[int]) -> tuple[float, float]:
+    """A product of powers of the counts found, against that of those expected, and its error."""
+    return np.log(overlaps[0] / overlaps[1]) @ powers, np.sqrt(
+        np.square(powers) @ (1 / overlaps[0])
+    )
 
 
 def _laws(reports: Reports, x: np.ndarray, designs: np.ndarray, most: int) -> list[np.ndarray]:
@@ -94,12 +119,26 @@ def _of_all(law: np.ndarray, most: np.ndarray) -> np.ndarray:
     return table
 
 
+def with_room(size: Range, reports: Reports, checked: Check, z: float) -> Range:
+    """An upper limit with room for as much dependence as the check could have overlooked.
+
+    If it may be there, the unseen edges go as (seen by one / seen by two)^3 times seen by three.
+    That one more parameter is let in as far as AIC's penalty allows.
+    """
+    excess, error = _log_ratio(checked.overlaps, [3, -3, 1])
+    factor = np.exp(excess + np.sqrt(max(z**2 - 2, 0)) * error)
+    high = size.value + max(size.value - reports.seen, 0) * (factor - 1)
+    return size._replace(high=max(size.high, high))
+
+
 def widened(size: Range, reports: Reports, z: float) -> Range:
     """The limits of the number of edges, if the groups may not be independent.
 
     They take in the estimate of each two groups alone, which needs only those two to be
-    independent, and the one that lets any two depend on each other (Fienberg 1972), which allows
-    for edges that are easier for every group. Two groups give no upper limit.
+    independent. Edges that are easier for every group hide more: Fienberg's estimate (1972)
+    corrects Chao's bound by how much the overlaps of three exceed what those of two imply. That
+    falls short for log-normal and Gamma laws of ease, so the upper limit applies the correction
+    twice. Two groups give no upper limit.
     """
     tested = reports.trials.all(0)
     seen, pairs = reports.hits[:, tested] > 0, reports.pairs[tested]
@@ -123,6 +162,9 @@ def widened(size: Range, reports: Reports, z: float) -> Range:
         even += np.prod([count[two] for two in itertools.combinations(three, 2)])
     f1, f2, f3 = (sum(n for x, n in count.items() if len(x) == k) for k in (1, 2, 3))
     if min(f1, f3, even) > 0:
+        alone = np.array([count[(i,)] for i in range(len(seen))])
+        bound = (alone.sum() ** 2 - alone @ alone) / (2 * f2)
+        limits.append(scale * (pairs @ seen.any(0) + (odd / even) ** 2 / bound))
         error = np.sqrt(9 / f1 + 9 / f2 + 1 / f3)
         limits += list(scale * (pairs @ seen.any(0) + odd / even * np.exp([-z * error, z * error])))
     elif f1:

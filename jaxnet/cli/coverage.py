@@ -117,7 +117,8 @@ def coverage(
                 needed = jn.size.rounds_needed(data, wanted, level=level)
                 more.append(f"For a coverage of {wanted:g}:\n{needed!r}")
             if plot:
-                save_plot(jn.size.binomial_mixture(data, level=level), plot)
+                classes = 1 if len(data.histogram) == 2 and not data.groups else None
+                save_plot(jn.size.binomial_mixture(data, classes, level=level), plot)
     except ValueError as problem:
         raise ValueError(_as_options(str(problem))) from None
     if csv:

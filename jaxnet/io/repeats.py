@@ -183,9 +183,9 @@ def _layout(parsed: Parsed, frame: Any, arguments: Mapping[str, Any]) -> str:
         return "histories"
     elif any(columns.usual(frame, role) in others for role in ("time", "occasion")):
         return "events"
-    elif (flags >= 2 and (len(others) <= 3 or usual_ends(parsed.names))) or columns.usual(
-        frame, "counts"
-    ) is not None:
+    elif (
+        flags >= 2 and (2 <= len({*others} - {""}) <= 3 or usual_ends(parsed.names))
+    ) or columns.usual(frame, "counts") is not None:
         return "pairs"
     if frame.shape[1] < 3:
         raise ValueError(

@@ -86,12 +86,18 @@ def times_seen(f: Any, k: int) -> Any:
     return f[..., k - 1] * 1.0 if f.shape[-1] >= k else f.sum(-1) * 0.0
 
 
+def root(variance: Any) -> Any:
+    """The square root, with a finite gradient at 0."""
+    xp = namespace(variance)
+    return xp.where(variance == 0, 0, xp.sqrt(xp.where(variance == 0, 1, variance)))
+
+
 def log_interval(seen: Any, unseen: Any, variance: Any, z: Any) -> Fields:
     """Limits that are even on the log of the number unseen (Chao 1987), so never below `seen`."""
     xp = namespace(seen, unseen, variance)
     some = unseen > 0
-    factor = xp.exp(z * xp.sqrt(xp.log1p(variance / xp.where(some, unseen, 1) ** 2) + 1e-300))
-    se = xp.sqrt(variance + 1e-300)
+    factor = xp.exp(z * root(xp.log1p(variance / xp.where(some, unseen, 1) ** 2)))
+    se = root(variance)
     # A count of a few unseen edges is whole, and may well be 0.
     low = xp.where(unseen > z**2, unseen / factor, 0)
     return Fields(seen + unseen, se, seen + low, seen + xp.where(some, unseen * factor, z * se))
@@ -159,7 +165,7 @@ def profiled(seen: Any, unseen: Any, spread: Any, limits: newton.Limits) -> Fiel
     """An estimate with profile limits; `spread` is the variance of the log odds of being unseen."""
     xp = namespace(seen, unseen, spread, limits)
     low, high = xp.expm1(limits.x[:, 0])
-    se = xp.sqrt(unseen + unseen**2 * (1 / xp.maximum(seen, 1e-9) + spread) + 1e-300)
+    se = root(unseen + unseen**2 * (1 / xp.maximum(seen, 1e-9) + spread))
     fields = Fields(
         seen + unseen, se, seen + xp.minimum(low, unseen), seen + xp.maximum(high, unseen)
     )

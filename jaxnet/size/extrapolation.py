@@ -15,7 +15,8 @@ from jaxnet.core.arguments import one_probability
 from jaxnet.core.estimate import Estimate, Status, statuses_unannounced
 from jaxnet.core.measurements import Measurements
 from jaxnet.estimate._intervals import Level
-from jaxnet.size._seen import Fields, equal_trials
+from jaxnet.size import _occasions
+from jaxnet.size._seen import Fields, equal_trials, root
 from jaxnet.size.frequencies import Moment, chao, moment
 from jaxnet.size.grouped import GroupFit
 from jaxnet.size.mixture.fitting import binomial_mixture
@@ -26,6 +27,11 @@ _MOST_ROUNDS = 1e15
 _TOO_FEW = (
     Status.NOT_IDENTIFIED,
     "It takes two occasions, of each group, to see how fast new edges run out.",
+)
+_DRIFT = (
+    Status.MISFIT,
+    "Early and late occasions see different edges, so the network changes, or they are of several "
+    "kinds. Later rounds may find more than this.",
 )
 
 
@@ -66,22 +72,32 @@ def forecast(data: Measurements, rounds: Any = 1, *, level: float = 0.95) -> Est
         for x in moments
     ]
 
+    # Occasions to come will differ from each other as much as those so far do.
+    extra = _occasions.extra_variation(data, level)
+    moments[0] = moments[0]._replace(variance=moments[0].variance * extra)
+
     def limit(bound: Callable[..., Any], sign: int) -> Any:
         """The count to come has its own chance variation, besides the error of its mean."""
         new, variance = _with_variance(lambda *m: bound(rounds, *m), moments)
-        root = xp.sqrt(new + 1e-12)
-        return xp.maximum(root + sign * z * xp.sqrt(variance + new + 1e-12) / (2 * root), 0) ** 2
+        centre = xp.sqrt(new + 1e-12)
+        return (
+            xp.maximum(
+                centre + sign * z * xp.sqrt(variance + extra * new + 1e-12) / (2 * centre), 0
+            )
+            ** 2
+        )
 
     new, variance = _with_variance(lambda *m: _likeliest(rounds, *m), moments)
     high = xp.where(rounds > 0, limit(_most, 1) + 1, 0)
     low = xp.minimum(limit(_fewest, -1), new)
     fields = Fields(
         seen + new,
-        xp.sqrt(variance + new + 1e-300),
+        root(variance + extra * new),
         seen + xp.floor(low),
         seen + xp.maximum(high, new),
     )
-    return fields.estimate(seen, "edges seen", level)
+    fields = fields.marked(_occasions.drifts(data), Status.MISFIT)
+    return fields.estimate(seen, "edges seen", level, (_DRIFT,))
 
 
 def _fewest(rounds: Any, first: Any, second: Any, *_: Any) -> Any:

@@ -9,6 +9,7 @@ from jaxnet._kernels.newton import namespace
 from jaxnet.core.estimate import Estimate, Status
 from jaxnet.core.measurements import Measurements
 from jaxnet.estimate._intervals import Level
+from jaxnet.size import _occasions
 from jaxnet.size._seen import Fields, equal_trials, log_interval, tested_trials, times_seen
 
 ONE_OCCASION = Status.NOT_IDENTIFIED, "One occasion says nothing about what it missed."
@@ -96,7 +97,7 @@ def chao(data: Measurements, *, corrected: bool = False, level: float = 0.95) ->
         fields = Fields(*[np.nan] * 4).marked(True, Status.NOT_IDENTIFIED)
     else:
         fields = chao_fields(seen, first, second, z, corrected)
-        fields = fields.marked(fields.low > _by_occasion(data, z).high, Status.MISFIT)
+        fields = fields.marked(_occasions.unequal_yields(data, z), Status.MISFIT)
     advice = (
         ONE_OCCASION,
         (
@@ -112,24 +113,12 @@ def chao(data: Measurements, *, corrected: bool = False, level: float = 0.95) ->
     return fields.estimate(seen, "edges, at least", level, advice)
 
 
-def _by_occasion(data: Measurements, z: Any) -> Fields:
-    """The bound for unequal occasions, in which only edges seen on different ones pair up."""
-    record = data._record
-    twice = times_seen(data.histogram, 2)
-    if record.captures is None or record.groups or not twice:
-        return Fields(*[np.inf] * 4)
-    once = (record.weights * (data.hits == 1)) @ record.captures.seen * 1.0
-    unseen = (once.sum() ** 2 - once @ once) / (2 * twice)
-    variance = unseen + unseen**2 / twice + once @ ((once.sum() - once) / twice) ** 2
-    return log_interval(data.n_seen, unseen, variance + 1, z)
-
-
 def jackknife(data: Measurements, order: int = 1, *, level: float = 0.95) -> Estimate:
     """The number of edges, from how the number seen falls when one or two occasions are left out.
 
-    It varies little but is biased: low if most edges were missed, and high if few were. Its
-    interval allows for chance alone. Each group counts as one occasion. It works on counts of
-    events too, and under `jit`, `vmap` and `grad` on a traced histogram.
+    It varies little but is biased: low if most edges were missed, and high if few were. Its lower
+    limit therefore reaches down to that of `chao`. Each group counts as one occasion. It works on
+    counts of events too, and under `jit`, `vmap` and `grad` on a traced histogram.
 
     Examples
     --------
@@ -154,14 +143,16 @@ def jackknife(data: Measurements, order: int = 1, *, level: float = 0.95) -> Est
         xp, unseen = namespace(f1), a * f1 + b * f2
         variance = xp.maximum((a**2 + a) * f1 + (b**2 + b) * f2, 0)
         fields = log_interval(seen, xp.maximum(unseen, 0), variance, z)
-        fields = fields._replace(high=xp.maximum(fields.high, seen + a * z**2))
-        too_low = fields.high < chao_fields(seen, first, second, z).low
-        fields = fields.marked(too_low, Status.MISFIT)
+        bound = chao_fields(seen, first, second, z).low
+        high = xp.maximum(fields.high, seen + a * z**2)
+        fields = fields._replace(low=xp.minimum(fields.low, bound), high=high)
+        least = xp.maximum(bound, _occasions.bound_across_sets(data))
+        fields = fields.marked(fields.high < least, Status.MISFIT)
     advice = (
         ONE_OCCASION,
         (
             Status.MISFIT,
-            "Too much was missed for the jackknife, which falls short of Chao's bound.",
+            "Too much was missed for the jackknife, which falls short of a lower bound.",
         ),
     )
     return fields.estimate(seen, "edges", level, advice)

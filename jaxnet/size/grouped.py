@@ -100,7 +100,7 @@ def fit_groups(data: Measurements, level: float) -> GroupFit:
         )
         values = errors.parameters.value if verdict.has_numbers else values
     estimate = assessment.size_estimate(size, reports, verdict, checked, level, z)
-    message = estimate.message or assessment.widening_note(reports, checked, estimate)
+    message = estimate.message or assessment.widening_note(checked, estimate)
     if message and announcing():
         notify([f"Edges: {message}"])
     parts = reports.model.split(values)

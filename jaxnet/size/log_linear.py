@@ -18,11 +18,12 @@ from jaxnet.core.arguments import unknown_name
 from jaxnet.core.estimate import Estimate, Status
 from jaxnet.core.measurements import Measurements
 from jaxnet.estimate._intervals import Level
-from jaxnet.size import _seen
+from jaxnet.size import _occasions, _seen
 from jaxnet.size._seen import Cells, Fields
 
 _MODELS = ("M0", "Mt", "Mh", "Mh_chao")
 _MOST_KNOTS, _MOST_OCCASIONS = 32, 20_000
+_STEEPEST = 300.0
 
 
 def loglinear(data: Measurements, model: str | None = None, *, level: float = 0.95) -> Estimate:
@@ -68,13 +69,12 @@ def loglinear(data: Measurements, model: str | None = None, *, level: float = 0.
         fields = _seen.per_replicate(
             _by_times, cells.f, cells._replace(f=None), *_design(named, cells, trials), z
         )
+    fields, unlike = _occasions.checked(fields, data, z, yields_matter=named != "Mt")
+    misfit = f"{named} does not explain how often pairs were seen. Try binomial_mixture."
     advice = (
         (Status.NOT_IDENTIFIED, f"{named} needs at least {least} occasions."),
         (Status.UNBOUNDED, "Too few pairs were seen more than once to give an upper limit."),
-        (
-            Status.MISFIT,
-            f"{named} does not explain how often pairs were seen. Try binomial_mixture.",
-        ),
+        (Status.MISFIT, _occasions.UNLIKE if unlike else misfit),
     )
     name = "edges, at least" if named == "Mh_chao" else "edges"
     return fields.estimate(data.n_seen, name, level, advice)
@@ -87,23 +87,23 @@ class _Regression(NamedTuple):
 
 
 def _design(model: str, cells: Cells, trials: int) -> tuple[np.ndarray, Box]:
-    """Columns that are scaled to the last cell, and bounds; the first parameter is the unseen."""
+    """The columns, and the bounds of the unseen edges and of the coefficients."""
     times = cells.times / trials
     columns, lower = [times, times**2], [-np.inf, -np.inf]
     if model == "Mh_chao":
         columns = [times, *(np.maximum(times - k / trials, 0) for k in range(2, trials))]
         lower = [-np.inf, *[0.0] * (trials - 2)]
     used, slots = 1 if model == "M0" else len(columns), 8 if len(columns) <= 8 else _MOST_KNOTS
-    upper = shapes.padded(np.full(used, 40.0), slots)
-    lower = shapes.padded(np.maximum(lower[:used], -40), slots)
-    # A coefficient is then the change in log mean from one sighting to the next.
+    upper = shapes.padded(np.full(used, _STEEPEST), slots)
+    lower = shapes.padded(np.maximum(lower[:used], -_STEEPEST), slots)
+    # In these units, no coefficient changes the log mean by much more than itself per sighting.
     design = shapes.padded(np.array(columns) * trials, slots)
     return design, Box(np.append(0, lower), np.append(0, upper))
 
 
 def _log_means(x: Any, problem: _Regression) -> Any:
     cells = problem.cells
-    return namespace(x, problem).where(cells.times > 0, cells.ways + x[1:] @ problem.design, -1e4)
+    return namespace(x, problem).where(cells.times > 0, cells.ways + x[1:] @ problem.design, -1e30)
 
 
 def _log_likelihood(x: Array, problem: _Regression) -> Array:
@@ -179,16 +179,4 @@ def _by_occasion(data: Measurements, z: Any) -> Fields:
     for rate in rates:
         law = np.convolve(law, [1 - rate, rate])
     misfit = fit_p_value(data.histogram, size * law[1:], 2) < MISFIT_BELOW
-    return fields._replace(se=se).marked(misfit | _dependent(data, rates, size), Status.MISFIT)
-
-
-def _dependent(data: Measurements, rates: np.ndarray, size: float) -> bool:
-    """Whether some two occasions share more edges, or fewer, than independence allows."""
-    record = data._record
-    if not 2 < len(rates) <= 64 or record.captures is None:
-        return False
-    seen, pairs = record.captures.seen, np.triu_indices(len(rates), 1)
-    shared = (seen.T @ (seen * record.weights[:, None])).toarray()[pairs]
-    expected = size * np.outer(rates, rates)[pairs]
-    order = np.argsort(-expected)
-    return bool(fit_p_value(shared[order], expected[order], 1) < MISFIT_BELOW / 5)
+    return fields._replace(se=se).marked(misfit, Status.MISFIT)

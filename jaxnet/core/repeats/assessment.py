@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxnet._kernels.goodness import MISFIT_BELOW
-from jaxnet._kernels.report_check import DOUBTFUL_BELOW, Check, check, widened
+from jaxnet._kernels.report_check import Check, check, widened, with_room
 from jaxnet._kernels.report_fit import MAX_GROUPS, Range, Reports
 from jaxnet._kernels.reports import Model
 from jaxnet.core.estimate import Estimate, Status
+from jaxnet.core.notices import counted
 from jaxnet.core.repeats.record import Record
 
 # Twice the gain in log-likelihood that one rate for all pairs passes by chance about once in 1,000.
@@ -72,8 +73,8 @@ def too_little(reports: Reports) -> Verdict | None:
     if not reports.model.counts and np.prod(most + 1.0) <= reports.free.sum():
         return Verdict(
             Status.NOT_IDENTIFIED,
-            f"{most.sum()} trial{'s' * (most.sum() != 1)} of each pair cannot tell missed edges "
-            "from "
+            f"With {counted(int(most.sum()), 'trial')} of each pair, missed edges cannot be "
+            "told from "
             "false ones. It takes at least 3, and more with groups: use more windows or repeats.",
         )
     return None
@@ -94,8 +95,8 @@ def judge(
         return Verdict(Status.NOT_CONVERGED), checked
     if checked.p_value < MISFIT_BELOW:
         advice = (
-            "The groups are not independent, or edges differ in strength, so the rates and the "
-            "probabilities are only rough"
+            "The groups are not independent, or edges differ in strength, so the rates, the "
+            "probabilities and the detectable edges are only rough"
             if reports.model.detectability
             else "Two rates do not explain the hits, so weak edges may pass for noise. If the "
             "occasions are of several kinds, give groups=; if edges differ in strength, see "
@@ -112,8 +113,10 @@ def size_estimate(
     """The number of edges. Groups that contradict the model widen its limits instead."""
     if checked and verdict.has_numbers and reports.model.detectability:
         verdict = Verdict()
-        if checked.p_value < DOUBTFUL_BELOW:
+        if checked.doubtful:
             size = widened(size, reports, z)
+        if reports.model.groups > 2:
+            size = with_room(size, reports, checked, z)
         if size.high >= reports.pairs.sum() * 0.999:
             advice = (
                 "The groups share too few edges, or are too few for their unlike results to be "
@@ -123,13 +126,12 @@ def size_estimate(
     return verdict.estimate(size, "edges", level, None if reports.false_positives else reports.seen)
 
 
-def widening_note(reports: Reports, checked: Check | None, size: Estimate) -> str:
+def widening_note(checked: Check | None, size: Estimate) -> str:
     """Says so if the limits of the size are wider than the model's."""
-    if not (
-        checked and reports.model.detectability and size.ok and checked.p_value < DOUBTFUL_BELOW
-    ):
+    if not (checked and checked.doubtful and size.ok):
         return ""
     return (
-        "The groups disagree with the model, so the limits of the edges take in the estimate of "
-        "each two groups, and one that lets the groups depend on each other. Quote the limits."
+        "The groups may not be independent, so the limits of the edges take in what each two "
+        "groups "
+        "give, and allow for edges that are hard for all of them. Quote the limits with the value."
     )

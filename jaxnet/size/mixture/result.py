@@ -15,6 +15,7 @@ from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.estimate import Advice, Estimate, Status, readable, statuses_unannounced
 from jaxnet.core.measurements import Measurements
 from jaxnet.estimate._intervals import Level
+from jaxnet.size import _occasions
 from jaxnet.size._seen import Cells, Fields, per_replicate
 from jaxnet.size.frequencies import chao
 from jaxnet.size.mixture import limits
@@ -145,7 +146,9 @@ class MixtureFit:
             fields = fields._replace(low=min(fields.low, low), high=max(fields.high, high))
             fields = fields.marked(self._rival.open[1], Status.UNBOUNDED)
         fields = limits.marked_misfit(fields, self.p_value)
-        return fields.estimate(seen, "edges", self.level, self._advice)
+        fields, unlike = _occasions.checked(fields, self.data, Level.of(self.level).z)
+        advice = (*self._advice, *[(Status.MISFIT, _occasions.UNLIKE)] * unlike)
+        return fields.estimate(seen, "edges", self.level, advice)
 
     @property
     def _advice(self) -> Advice:

@@ -87,7 +87,7 @@ class ObserverFit:
         """What is wrong with the fit or special about its size; empty if nothing is."""
         status, advice = self._verdict
         own = explain(status, ((status, advice),) if advice else ())
-        note = widening_note(self._problem.reports, self._check, self.size)
+        note = widening_note(self._check, self.size)
         return " ".join(filter(None, dict.fromkeys([own, self.size.message, note])))
 
     @property
@@ -249,7 +249,7 @@ class ObserverFit:
 
         if self._check is None:
             raise ValueError(f"There is no fit to compare. {self.message}")
-        observed, edges, others, _ = self._check
+        observed, edges, others = self._check[:3]
         columns = {
             "observed": observed,
             "expected": edges + others,
