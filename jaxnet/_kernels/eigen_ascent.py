@@ -20,7 +20,6 @@ from jaxnet._kernels.eigen_density import (
     constrained,
     log_prior,
     pair_eta,
-    split,
     tile_sums,
 )
 from jaxnet._kernels.reported_pairs import Reports
@@ -80,7 +79,7 @@ def log_density(x: Array, problem: Problem, chosen: Array, weight: Array, room: 
     usual = tile_sums(model, at, at.positions[:, chosen], code, covariates) @ weight
     eta = pair_eta(at, listed.u, listed.v, listed.covariates, np.float32)
     own = reported_pairs.log_likelihood(model.link, eta, listed.code, at.rates)
-    return usual + own.sum(dtype=float) + log_prior(model, at) + jacobian
+    return usual + own + log_prior(model, at) + jacobian
 
 
 def _optimizer() -> Any:
@@ -99,7 +98,7 @@ def _climb(
     def bound(law: tuple[Array, Array], key: Array) -> Array:
         (mean, log_spread), (first, second) = law, jax.random.split(key)
         noise = jax.random.normal(first, log_spread.shape, np.float32) * jnp.exp(log_spread)
-        x = mean + jnp.pad(noise * moving, (head, 0))
+        x = mean + jnp.concatenate([jnp.zeros(head), noise * moving])
         chosen, weight = drawn_rows(second, problem.chance, order, rows)
         # The prior's part of the noise is known, and only its mean is kept.
         known = (noise**2 - jnp.exp(2 * log_spread)) / 2 + log_spread
@@ -154,5 +153,5 @@ def fit(
         best, steps = max(best, level), steps + CHUNK
     last = [climb(rate) for rate in _SETTLING][-1]
     mean, log_spread = jax.device_get(state[0])
-    variance = np.exp(2 * log_spread).reshape(split(model, mean).positions.shape)
+    variance = np.exp(2 * log_spread).reshape(-1, n_slots)
     return Ascent(mean, variance, steps + CHUNK * len(_SETTLING), stalled >= 2 and last > -np.inf)

@@ -19,7 +19,8 @@ from jaxnet._kernels.eigen_density import Model, constrained, log_prior, tile_su
 CHUNK = 25
 _WANTED_ACCEPTANCE = 0.8
 # The mean length of a trajectory, where each coordinate has a spread of about 1.
-_DURATION = 3.0
+_DURATION = 4.0
+_LENGTHENING = 3
 _MOST_LEAPS = 96
 
 
@@ -111,10 +112,6 @@ def advance(
     )
 
 
-def _leaps(states: State) -> int:
-    return int(np.clip(_DURATION / np.exp(np.median(states.log_step)), 4, _MOST_LEAPS))
-
-
 def _rescaled(states: State, x: np.ndarray, slope: np.ndarray) -> State:
     """Scales between a coordinate's own spread and its spread with the others held.
 
@@ -145,31 +142,33 @@ def sample(
     draws: int,
     advanced: Callable[[int], object],
 ) -> Iterator[np.ndarray]:
-    """Warm up, and yield (chains, draws, coordinates); then again for twice the run, thinned."""
-    target, rounds, seen = jax.device_put(target), max(-(-warmup // CHUNK), 4), []
+    """Warm up, and yield (chains, draws, coordinates); and again, with ever longer trajectories.
+
+    Along a slow direction a trajectory goes straight, where more steps would wander.
+    """
+    target, first, duration = jax.device_put(target), 0, _DURATION
+
+    def run(steps: int, leaps: int, tuning: float) -> Any:
+        nonlocal states, first
+        states, stored = advance(words, states, target, leaps, first, steps, tuning, advanced)
+        states, first = jax.device_get(states), first + -(-steps // CHUNK) * CHUNK
+        return stored
+
+    def leaps() -> int:
+        step = max(np.exp(np.median(states.log_step)), _DURATION / _MOST_LEAPS)
+        return max(round(duration / step), 4)
+
+    rounds, seen = max(-(-warmup // CHUNK) - 2, 2), []
     for done in range(rounds):
-        left = rounds - done
-        leaps, tuning = (_leaps(states) if done else 12), (0.1 if left == 1 else 0.4)
-        states, stored = advance(
-            words, states, target, leaps, done * CHUNK, CHUNK, tuning, advanced
-        )
-        states = jax.device_get(states)
-        seen.append(stored)
-        if left > 2:
-            x, density, slope = (
-                np.hstack(part) for part in zip(*seen[len(seen) // 2 :], strict=True)
-            )
-            recent = slice(0 if done else CHUNK // 2, None)
-            states = _rescaled(states, x[:, recent], slope[:, recent])
-            if left <= 4 and done >= 2:
-                states, seen = jax.tree.map(itemgetter(_leaders(states, density)), (states, seen))
-    first, leaps, gap = rounds * CHUNK, _leaps(states), 1
-    stride, parts = -(-draws // CHUNK) * CHUNK, []
+        seen.append(run(CHUNK, leaps() if done else 12, 0.4))
+        x, density, slope = map(np.hstack, zip(*seen[len(seen) // 2 :], strict=True))
+        recent = slice(0 if done else CHUNK // 2, None)
+        states = _rescaled(states, x[:, recent], slope[:, recent])
+        if done >= max(rounds - 2, 2):
+            states, seen = jax.tree.map(itemgetter(_leaders(states, density)), (states, seen))
     while True:
-        for _ in range(max(gap // 2, 1)):
-            states, stored = advance(words, states, target, leaps, first, draws, advanced=advanced)
-            parts.append(stored[0][:, ::gap].copy())
-            first += stride
-        kept = np.hstack(parts)[:, :draws]
-        yield kept
-        gap, parts = 2 * gap, [kept[:, ::2]]
+        for tuning in (0.3, 0.1):
+            run(CHUNK, leaps(), tuning)
+        x, _, slope = run(draws, leaps(), 0.0)
+        yield x
+        states, duration = _rescaled(states, x, slope), _LENGTHENING * duration

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels.pair_sums import product
@@ -52,25 +53,14 @@ class Model:
         return len(self.coef_prior), len(self.dimensions), n_rates
 
 
-def split(model: Model, x: Any) -> Parameters:
-    """The parts of the last axis of some free coordinates."""
-    n_coef, rank, n_rates = model.sizes
-    head = n_coef + rank + n_rates
-    return Parameters(
-        x[..., :n_coef],
-        x[..., n_coef : n_coef + rank],
-        x[..., head:].reshape(*x.shape[:-1], rank, -1),
-        x[..., n_coef + rank : head] if n_rates else None,
-    )
-
-
 def constrained(model: Model, x: Array) -> tuple[Parameters, Array]:
     """The parameters at free coordinates, and the logarithm of the Jacobian.
 
     The data fix an eigenvalue times the mean square of its positions far better than either, so
     that product is the coordinate.
     """
-    coef, strength, positions, rates = split(model, x)
+    coef, strength, rates, positions = jnp.split(x, np.cumsum(model.sizes))
+    positions = positions.reshape(len(strength), -1)
     square = (positions**2).sum(1) / model.nodes.sum() + (1 - model.dimensions)
     jacobian = -jnp.log(square).sum()
     if model.rates is not None:
@@ -82,6 +72,7 @@ def constrained(model: Model, x: Array) -> tuple[Parameters, Array]:
         span = jnp.stack([1 - missed, 1 - given[0], *[1.0] * (len(known) - 2)])
         slopes = jnp.log(span) + jax.nn.log_sigmoid(rates) + jax.nn.log_sigmoid(-rates)
         rates, jacobian = jnp.where(free, span * share, given), jacobian + slopes @ free
+    rates = None if model.rates is None else rates
     return Parameters(coef, strength / square, positions, rates), jacobian
 
 
@@ -114,8 +105,7 @@ def tile_sums(model: Model, at: Parameters, rows: Array, code: Array, covariates
     held = lax.stop_gradient(at.positions)
     columns = (at.eigenvalues[:, None] * (2 * at.positions - held)).astype(jnp.float32)
     low_rank = product(lax.stop_gradient(rows).astype(jnp.float32).T, columns)
-    each = log_likelihood(model.link, linear(at, covariates, low_rank), code, at.rates)
-    return each.sum(1).astype(float) / 2
+    return log_likelihood(model.link, linear(at, covariates, low_rank), code, at.rates) / 2
 
 
 def pair_eta(at: Parameters, u: Array, v: Array, covariates: Array | None, dtype: Any) -> Array:

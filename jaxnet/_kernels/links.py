@@ -32,26 +32,74 @@ def _scaled_tail(t: Array) -> Array:
     return s * functools.reduce(lambda total, power: total * y + power, powers)
 
 
-def _normal_parts(x: Array) -> tuple[Array, Array]:
-    """Phi(x) and the bell exp(-x^2 / 2); below 0, both divided by the bell."""
-    scaled, bell = _scaled_tail(jnp.where(x < 0, -x, x)), jnp.exp(-x * x / 2)
-    return jnp.where(x < 0, scaled, 1 - scaled * bell), jnp.where(x < 0, 1, bell)
+def _sides(link: str, t: Array) -> tuple[Array, Array, Array]:
+    """F(-t) for t >= 0, as a factor and an exponent; and the density over F(-t)."""
+    if link == "probit":
+        factor = _scaled_tail(t)
+        return factor, -t * t / 2, 1 / (factor * (2 * np.pi) ** 0.5)
+    factor = 1 / (1 + jnp.exp(-t))
+    return factor, -t, factor
 
 
-@jax.custom_jvp
-def _log_normal(x: Array) -> Array:
-    return jnp.log(_normal_parts(x)[0]) - jnp.where(x < 0, x * x / 2, 0)
+def _certain(link: str, eta: Array) -> tuple[Array, Array]:
+    """`log_chance` and its slope."""
+    below = eta < 0
+    factor, exponent, hazard = _sides(link, jnp.where(below, -eta, eta))
+    lesser = factor * jnp.exp(exponent)
+    value = jnp.log(jnp.where(below, factor, 1 - lesser)) + jnp.where(below, exponent, 0)
+    return value, hazard * jnp.where(below, 1, lesser / (1 - lesser))
 
 
-@_log_normal.defjvp
-def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    chance, bell = _normal_parts(*primals)
-    return _log_normal(*primals), bell / (chance * (2 * np.pi) ** 0.5) * tangents[0]
-
-
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def log_chance(link: str, eta: Array) -> Array:
     """The logarithm of the chance of an edge. That of none is the same at `-eta`."""
-    return _log_normal(eta) if link == "probit" else jax.nn.log_sigmoid(eta)
+    return _certain(link, eta)[0]
+
+
+@log_chance.defjvp
+def _(link: str, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    value, slope = _certain(link, *primals)
+    return value, slope * tangents[0]
+
+
+def _weighed(link: str, eta: Array, evidence: Array) -> tuple[Array, Array, Array]:
+    """`log_mixture`, and its slopes in `eta` and in `evidence`; one logarithm serves both tails."""
+    below = eta < 0
+    factor, exponent, hazard = _sides(link, jnp.where(below, -eta, eta))
+    lesser = factor * jnp.exp(exponent)
+    # The odds of the model's less likely outcome are factor * exp(tilt) / (1 - lesser).
+    tilt = exponent + jnp.where(below, evidence, -evidence)
+    small = jnp.exp(-jnp.where(tilt < 0, -tilt, tilt))
+    rare = factor * jnp.where(tilt < 0, small, 1)
+    common = (1 - lesser) * jnp.where(tilt < 0, 1, small)
+    total = rare + common
+    taken_out = jnp.where(tilt < 0, jnp.where(below, 0, evidence), jnp.where(below, tilt, exponent))
+    value = jnp.log(total) + taken_out
+    outward = hazard * (rare - lesser * jnp.where(tilt < 0, 1, small))
+    return (
+        value,
+        jnp.where(below, outward, -outward) / total,
+        jnp.where(below, rare, common) / total,
+    )
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def log_mixture(link: str, eta: Array, evidence: Array) -> Array:
+    """log(F exp(evidence) + 1 - F), where F is the chance of an edge."""
+    return _weighed(link, eta, evidence)[0]
+
+
+@log_mixture.defjvp
+def _(
+    link: str, primals: tuple[Array, Array], tangents: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    value, by_eta, by_evidence = _weighed(link, *primals)
+    return value, by_eta * tangents[0] + by_evidence * tangents[1]
+
+
+def updated_chance(link: str, eta: Array, evidence: Array) -> Array:
+    """The chance of an edge, after evidence with this log likelihood ratio."""
+    return _weighed(link, eta, evidence)[2]
 
 
 def blurred(link: str, eta: Array, variance: Array) -> Array:

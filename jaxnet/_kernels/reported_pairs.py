@@ -3,14 +3,16 @@
 A tile has a row for each of some chosen nodes and a column for every node.
 """
 
+import functools
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxnet._kernels import shapes
-from jaxnet._kernels.links import log_chance
+from jaxnet._kernels.links import log_chance, log_mixture, updated_chance
 from jaxnet._kernels.tiles import take
 
 _BITS = 14
@@ -42,42 +44,52 @@ def is_tested(code: Any) -> Any:
     return code & GOLD_EDGE - 1 > 0
 
 
-def _joint(link: str, eta: Array, code: Array, rates: Array) -> tuple[Array, Array]:
-    """The log chance of the reports together with an edge, and together with a gap.
+def _counts(code: Array, n_rates: int, dtype: Any) -> list[Array]:
+    """The hits and misses of each pair; and with a gold standard, whether it was tested."""
+    counts = hits_of(code), misses_of(code), is_tested(code)
+    return [x.astype(dtype) for x in counts[: 2 + (n_rates > 2)]]
 
-    `rates` holds the false positive and false negative rates, and the chances that an edge and a
-    gap are in the gold standard. With those two, a list of known edges alone biases nothing.
+
+def _per_count(rates: Array) -> tuple[Array, Array]:
+    """The log chance of each of the `_counts` in a gap, and how much higher it is in an edge.
+
+    `rates` holds the false positive and false negative rates, and perhaps the chances that a gap
+    and an edge are in the gold standard. With those two, a list of edges alone biases nothing.
     """
-    yes = jnp.log(jnp.maximum(rates, 1e-30)).astype(eta.dtype)
-    no = jnp.log1p(-jnp.minimum(rates, 1 - 1e-15)).astype(eta.dtype)
-    hits, misses = hits_of(code).astype(eta.dtype), misses_of(code).astype(eta.dtype)
-    edge, gap = hits * no[1] + misses * yes[1], hits * yes[0] + misses * no[0]
-    if len(rates) > 2:
-        tested = is_tested(code).astype(eta.dtype)
-        edge += tested * jnp.where(code & GOLD_EDGE > 0, yes[2], no[2])
-        gap += tested * jnp.where(code & GOLD_GAP > 0, yes[3], no[3])
-    return (
-        jnp.where(code & GOLD_GAP > 0, _NEVER, log_chance(link, eta) + edge),
-        jnp.where(code & GOLD_EDGE > 0, _NEVER, log_chance(link, -eta) + gap),
-    )
+    yes, no = jnp.log(jnp.maximum(rates, 1e-30)), jnp.log1p(-jnp.minimum(rates, 1 - 1e-15))
+    gap, edge = jnp.stack([yes[0], no[0], *no[2:3]]), jnp.stack([no[1], yes[1], *no[3:]])
+    return gap, edge - gap
+
+
+def _weighted(weights: Array, counts: list[Array]) -> Array:
+    return functools.reduce(jnp.add, map(jnp.multiply, weights.astype(counts[0].dtype), counts))
 
 
 def log_likelihood(link: str, eta: Array, code: Array, rates: Array | None) -> Array:
-    """The log chance of each pair's reports. Without `rates`, a report is the truth."""
+    """The log chance of the reports, summed over the last axis. Without `rates` they are true."""
+    tested = is_tested(code)
     if rates is None:
         each = log_chance(link, jnp.where(hits_of(code) > 0, eta, -eta))
-    else:
-        each = jnp.logaddexp(*_joint(link, eta, code, rates))
-    return jnp.where(is_tested(code), each, 0)
+        return jnp.where(tested, each, 0).sum(-1).astype(float)
+    (gap, lead), counts = _per_count(rates), _counts(code, len(rates), eta.dtype)
+    evidence, totals = _weighted(lead, counts), [x.sum(-1).astype(float) for x in counts]
+    if len(rates) == 2:
+        return log_mixture(link, eta, evidence).sum(-1) + _weighted(gap, totals)
+    # A known gap has no share for an edge. Nor has a known edge for a gap, with the roles swapped.
+    edge, none = tested & (code & GOLD_EDGE > 0), tested & (code & GOLD_GAP > 0)
+    each = log_mixture(link, jnp.where(edge, -eta, eta), jnp.where(edge | none, _NEVER, evidence))
+    in_edges = [(edge * x).sum(-1).astype(float) for x in counts]
+    listed = _weighted(jax.scipy.special.logit(rates[2:]), [none.sum(-1, float), in_edges[2]])
+    return each.sum(-1) + _weighted(gap, totals) + _weighted(lead, in_edges) + listed
 
 
 def edge_chance(link: str, eta: Array, code: Array, rates: Array | None) -> Array:
     """The chance of a true edge, given each pair's reports."""
     if rates is None:
-        untold = jnp.where(code == UNTESTED, jnp.exp(log_chance(link, eta)), 0)
+        untold = jnp.where(code == UNTESTED, updated_chance(link, eta, jnp.zeros_like(eta)), 0)
         return jnp.where(hits_of(code) > 0, 1, untold)
-    edge, gap = _joint(link, eta, code, rates)
-    return 1 / (1 + jnp.exp(gap - edge))
+    evidence = _weighted(_per_count(rates)[1], _counts(code, len(rates), eta.dtype))
+    return jnp.where(code < GOLD_EDGE, updated_chance(link, eta, evidence), code & GOLD_EDGE > 0)
 
 
 class Reports(NamedTuple):

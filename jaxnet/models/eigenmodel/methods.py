@@ -10,11 +10,12 @@ from jaxnet.core.notices import notify
 from jaxnet.core.progress import progress_bar
 from jaxnet.models.eigenmodel import posterior
 from jaxnet.models.eigenmodel.posterior import Posterior
-from jaxnet.models.eigenmodel.setting import Setting
+from jaxnet.models.eigenmodel.setting import SPARE_STARTS, Setting
 
 MAX_MCMC_BYTES = 2**31
-#: Chains that have not mixed run on for twice as long, at most this many times.
-_DOUBLINGS = 3
+#: How many runs the chains get in which to mix.
+_RUNS = 3
+_APART = 1.3
 _MANY_NODES = 1000
 _MOST_STEPS = 3000
 # The cells of a tile of the gradient fit, and the least and most rows that it has.
@@ -54,21 +55,24 @@ def by_mcmc(
         notify([f"MCMC on {observed.n_nodes:,} nodes takes minutes; method='gradient' is faster."])
     narrow = min(3 / np.sqrt(observed.n_tested), 0.3)
     states = eigen_chain.State(
-        np.stack([setting.start(random, 0.7) for _ in range(n_chains)]),
+        np.stack([setting.start(random, 0.7, chain % SPARE_STARTS) for chain in range(n_chains)]),
         np.tile(setting.joined(narrow, narrow, 0.1, 0.3), (n_chains, 1)),
         np.full(n_chains, np.log(0.2)),
     )
     covariates = setting.terms.design.tile(np.arange(observed.slots), observed.slots)
     target = eigen_chain.Target(setting.model, observed.matrix(), covariates)
     with progress_bar(warmup + draws, "steps", progress) as tick:
-        runs, doublings = eigen_chain.sample(words, states, target, warmup, draws, tick), 0
+        runs = eigen_chain.sample(words, states, target, warmup, draws, tick)
+        done, before = 0, np.inf
         while True:
             found = posterior.parameters_at(setting, next(runs).reshape(n_chains * draws, -1))
             told = np.hstack([posterior.reported(setting, found), posterior.probes(setting, found)])
-            mixing = chains.mixing(told.reshape(n_chains, draws, -1))
-            if mixing.mixed or doublings == _DOUBLINGS:
-                return Outcome(Posterior(found), mixing, mixing.mixed, draws << doublings)
-            doublings += 1
+            mixing, done = chains.mixing(told.reshape(n_chains, draws, -1)), done + 1
+            # Chains that stay far apart are in separate modes, which no longer run would join.
+            worst = np.fmax.reduce(mixing.r_hat)
+            if mixing.mixed or done == _RUNS or (done > 1 and min(before, worst) > _APART):
+                return Outcome(Posterior(found), mixing, mixing.mixed, done * draws)
+            before = worst
 
 
 def ascent_problem(setting: Setting) -> tuple[eigen_ascent.Problem, int]:

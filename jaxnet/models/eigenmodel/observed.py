@@ -84,7 +84,7 @@ class Observed:
     @property
     def slots(self) -> int:
         """The padded number of nodes. Work grows with its square, so the sizes are close."""
-        return shapes.fine_slots(self.n_nodes, 16)
+        return min(shapes.fine_slots(self.n_nodes, 16), -(-self.n_nodes // 256) * 256)
 
     @cached_property
     def reports(self) -> Reports:

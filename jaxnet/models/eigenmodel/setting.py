@@ -9,11 +9,13 @@ import numpy as np
 from jaxnet._kernels import shapes
 from jaxnet._kernels.eigen_density import Model, RatePrior
 from jaxnet._kernels.links import LINKS
+from jaxnet._kernels.reported_pairs import hits_of, is_tested
 from jaxnet.core.arguments import non_negative, one_probability, unknown_name, whole_number
 from jaxnet.models.eigenmodel.design import Terms, terms_of
 from jaxnet.models.eigenmodel.observed import Observed
 
 MAX_RANK = 64
+SPARE_STARTS = 4
 RATE_NAMES = ("false_positive", "false_negative")
 DEFAULT_RATE_PRIORS = (1.0, 9.0), (2.0, 8.0)
 #: The standard deviations of the priors on coefficients and on eigenvalues.
@@ -89,14 +91,19 @@ class Setting:
         positions = np.outer(model.dimensions, model.nodes).ravel()
         return np.concatenate([coef, model.dimensions, rates, positions])
 
-    def start(self, random: np.random.Generator, noise: float) -> np.ndarray:
-        """Free coordinates near the network's leading eigenvectors and its density."""
+    def start(self, random: np.random.Generator, noise: float, other: int = 0) -> np.ndarray:
+        """Free coordinates near the network's density and its leading eigenvectors.
+
+        The last of these gives way to the one `other` places on, which may lead to a better mode.
+        """
         from scipy.special import logit, ndtri
 
         model, (n_coef, rank, _) = self.model, self.model.sizes
         stretch = 1 if model.link == "probit" else 1.7
         density = (len(self.observed.coverage.edges) + 0.5) / (self.observed.n_tested + 1)
-        signs, vectors = self._leading
+        taken = np.arange(self.rank)
+        taken[-1:] = np.minimum(taken[-1:] + other, self.observed.n_nodes - 1)
+        signs, vectors = (x[taken] for x in self._leading)
         positions = shapes.padded(shapes.padded(vectors, rank), self.observed.slots, axis=1)
         positions = positions + noise * random.normal(size=positions.shape)
         strength = stretch * 0.3 / np.sqrt(max(self.rank, 1)) * shapes.padded(signs, rank)
@@ -113,18 +120,28 @@ class Setting:
     @cached_property
     def _leading(self) -> tuple[np.ndarray, np.ndarray]:
         """The signs and vectors of the largest eigenvalues of the centred, damped adjacency."""
-        from scipy.sparse import coo_array
+        from scipy.sparse import coo_array, diags_array
 
-        n_nodes, edges = self.observed.n_nodes, self.observed.coverage.edges
-        ends = edges.ravel(), edges[:, ::-1].ravel()
-        matrix = coo_array((np.ones(edges.size), ends), (n_nodes, n_nodes)).tocsr()
-        mean = edges.size / n_nodes
-        damping = (np.diff(matrix.indptr) + mean + 1)[:, None] ** -0.5
+        observed, (kinds, usual) = self.observed, self.observed.reports[:2]
+        n_nodes, edges, (u, v) = observed.n_nodes, observed.coverage.edges, observed.pairs.T
+        density, kinds = len(edges) / observed.n_tested, kinds[:n_nodes]
+
+        def centred(code: np.ndarray) -> np.ndarray:
+            return (hits_of(code) > 0) - density * is_tested(code)
+
+        usual = centred(usual)
+        own = centred(observed.codes) - usual[kinds[u], kinds[v]]
+        listed = coo_array((own, (u, v)), (n_nodes, n_nodes))
+        listed = (listed + listed.T - diags_array(usual[kinds, kinds])).tocsr()
+        members = coo_array((np.ones(n_nodes), (kinds, np.arange(n_nodes))), (len(usual), n_nodes))
+        degree = np.bincount(edges.ravel(), minlength=n_nodes)
+        damping = (degree + 2 * degree.mean() + 1)[:, None] ** -0.5
 
         def times(x: np.ndarray) -> np.ndarray:
-            return damping * (matrix @ (damping * x) - mean / n_nodes * (damping * x).sum(0))
+            x = damping * x
+            return damping * (listed @ x + (usual @ (members @ x))[kinds])
 
-        values, vectors = leading_eigenpairs(times, n_nodes, self.rank, 12)
+        values, vectors = leading_eigenpairs(times, n_nodes, self.rank + SPARE_STARTS - 1, 12)
         # A few nodes far out would start in the flat tail of the link.
         vectors = np.arcsinh(vectors.T * np.sqrt(n_nodes))
         return np.where(values < 0, -1.0, 1.0), vectors / np.sqrt((vectors**2).mean(1))[:, None]

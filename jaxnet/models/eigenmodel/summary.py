@@ -66,37 +66,38 @@ def against_priors(setting: Setting, table: "pd.DataFrame") -> "pd.DataFrame":
 
 def verdict(setting: Setting, outcome: Outcome) -> tuple[Status, Advice]:
     """The status of a fit, and what to try."""
-    observed, mixing = setting.observed, outcome.mixing
-    remedy = "Give a prior that you believe, repeated measurements or gold-standard pairs."
-    status, text = Status.NOT_IDENTIFIED, ""
-    if not outcome.converged and mixing is None:
-        status, text = Status.NOT_CONVERGED, "The bound was still rising. Try a lower rank."
-    elif not outcome.converged and mixing is not None:
-        status, text = (
-            Status.NOT_CONVERGED,
-            (
-                f"The chains have not mixed: R-hat is up to {np.fmax.reduce(mixing.r_hat):.2f}, "
-                "with "
-                f"{np.fmin.reduce(mixing.effective):.0f} effective draws at the least. Raise "
-                "draws= "
-                "and warmup=, or try another rank: one that cuts between like eigenvalues leaves "
-                "several modes."
-            ),
-        )
-    elif not len(observed.coverage.edges):
-        text = "No edge was seen, so the fit shows little but its priors."
-    elif not observed.n_missed:
-        text = "Every tested pair is an edge, so the fit shows little but its priors."
-    elif setting.assumed and mixing is None:
-        if not (observed.repeated or observed.has_gold):
-            vague = " and ".join(setting.assumed)
-            text = f"One report of each pair says little about {vague}. {remedy}"
-    elif setting.assumed:
+    unfinished, untold = _unfinished(outcome), _untold(setting, outcome)
+    status = Status.NOT_CONVERGED if unfinished else Status.NOT_IDENTIFIED if untold else Status.OK
+    return status, ((status, f"{unfinished} {untold}".strip()),)
+
+
+def _unfinished(outcome: Outcome) -> str:
+    if outcome.converged:
+        return ""
+    if outcome.mixing is None:
+        return "The bound was still rising. Try a lower rank."
+    return (
+        f"The chains have not mixed: R-hat is up to {np.fmax.reduce(outcome.mixing.r_hat):.2f}, "
+        f"with {np.fmin.reduce(outcome.mixing.effective):.0f} effective draws at the least. Raise "
+        "draws=, or try another rank: one that cuts between like eigenvalues leaves several modes."
+    )
+
+
+def _untold(setting: Setting, outcome: Outcome) -> str:
+    """What the data leave to priors that the user did not choose."""
+    observed, vague = setting.observed, setting.assumed
+    if not len(observed.coverage.edges):
+        return "No edge was seen, so the fit shows little but its priors."
+    if not observed.n_missed:
+        return "Every tested pair is an edge, so the fit shows little but its priors."
+    if vague and outcome.mixing is not None:
         left = outcome.posterior.draws.rates[:, :2].var(0) / _prior_moments(setting)[3]
-        vague = [x for x in setting.assumed if 1 - left[RATE_NAMES.index(x)] < LEAST_LEARNED]
-        if vague:
-            text = (
-                f"The data say little about {' and '.join(vague)}: the posterior is much like the "
-                f"default prior. {remedy}"
-            )
-    return (status, ((status, text),)) if text else (Status.OK, ())
+        vague = [x for x in vague if 1 - left[RATE_NAMES.index(x)] < LEAST_LEARNED]
+    elif observed.repeated or observed.has_gold:
+        vague = []
+    if not vague:
+        return ""
+    return (
+        f"The data say little about {' and '.join(vague)}, so the result leans on the default "
+        "prior. Give a prior that you believe, repeated measurements or gold-standard pairs."
+    )
