@@ -182,7 +182,7 @@ def test_repeated_measurements_give_the_rates_and_the_true_edges(net):
         "false negative rate",
     ]
     plt.close("all")
-    with pytest.raises(ValueError, match="more than once.*leplu"):
+    with pytest.raises(ValueError, match=r"more than once.*leplu"):
         em.fit(0, data)
 
 
@@ -239,7 +239,7 @@ def test_the_gradient_fit_recovers_a_network_of_which_it_draws_few_rows():
 
 @pytest.mark.slow
 def test_the_whole_fit_is_calibrated():
-    """Simulation-based calibration (Talts et al. 2018), with warm-up and starts as users get them."""
+    """Simulation-based calibration (Talts et al. 2018), with the warm-up that users get."""
     random, ranks = np.random.default_rng(5), []
     for key in range(50):
         coef = 0.5 * random.normal(size=2)

@@ -72,7 +72,7 @@ def terms_of(given: Any, coverage: Coverage) -> Terms:
         empty = Design(columns, np.zeros(0), np.zeros((0, 0)))
         return Terms(empty, ("intercept",), np.eye(1), np.eye(1))
     bound.check(coverage)
-    values = columns.at(*bound._telling_pairs(coverage).T)
+    values = columns.at(*bound.telling_pairs(coverage).T)
     centre, spread = values.mean(0), values.std(0)
     correlation = np.atleast_2d(np.corrcoef(values.T))
     whitening = np.linalg.inv(np.linalg.cholesky(correlation)).T / spread[:, None]
