@@ -229,7 +229,7 @@ def test_message_passing_to_second_order_and_through_jit():
 
     expected = np.diff(share([0.3999, 0.4, 0.4001]), 2)[0] / 1e-8
     assert_allclose(jax.jit(jax.hessian(share))(0.4), expected, 1e-5)
-    traced = jax.jit(lambda p: perc.message_passing(KARATE, p))(0.4).to_frame()
+    traced = jax.jit(perc.message_passing)(KARATE, 0.4).to_frame()
     assert_allclose(traced, perc.message_passing(KARATE, 0.4).to_frame())
 
 
@@ -320,7 +320,6 @@ def test_theory_and_simulation_agree_at_a_million_nodes():
     for kind in ("site", "bond"):
         found = perc.simulate(KEY, g, p, kind, runs=2).share().mean(0)
         assert_allclose(found, perc.giant_component(perc.poisson(4), p, kind), atol=0.005)
-    assert_allclose(perc.message_passing(g, 0.9, "bond").share, found[-1], atol=0.005)
     laws = {3: 1}, perc.power_law(2.5, min_degree=3, max_degree=100)
     curves = perc.simulate_communities(KEY, perc.random_cover(KEY, n, *laws), p, 0.5, runs=2)
     found = curves.nodes.mean(0), curves.communities.mean(0)

@@ -20,6 +20,7 @@ from support import KEY, compilations
 
 import jaxnet as jn
 from jaxnet import percolation as perc
+from jaxnet._kernels import device, series
 
 PK = np.array([0, 0.3, 0.3, 0.2, 0, 0.2])
 LAWS = st.lists(st.integers(0, 9), min_size=1, max_size=12).filter(any)
@@ -178,6 +179,15 @@ def test_the_giant_component_grows_from_the_threshold(counts):
     critical = float(perc.threshold(counts))
     assert (np.diff(share) >= -1e-15).all() and share.max() <= 1
     assert ((share > 0) == (p > critical))[abs(p - critical) > 1e-12].all()
+
+
+def test_the_gpu_form_of_tail_sums(monkeypatch):
+    law = np.random.default_rng(0).random((70, 3))
+    expected = law.sum(0) - law.cumsum(0)
+    for on_cpu in (True, False):
+        monkeypatch.setattr(device, "on_cpu", lambda on_cpu=on_cpu: on_cpu)
+        found = jax.jit(lambda x: series.tails.__wrapped__(x))(law)
+        assert_allclose(found, expected, atol=1e-13)
 
 
 def test_every_source_of_a_law():

@@ -1,6 +1,6 @@
 """Walks that never turn straight back: messages along the edges, and their rate of growth.
 
-`ends` has a row for each end of the edges. Padding edges join a spare node to itself.
+`ends` has a row for each end of the edges. Those that do not count join a spare node to itself.
 """
 
 from functools import partial
@@ -13,6 +13,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Float, Int32
 
+from jaxnet._kernels.edge_sums import Ends
+from jaxnet._kernels.joining import component_roots
 from jaxnet._kernels.roots import FixedPoint, fixed_point
 from jaxnet._kernels.series import nudged
 from jaxnet._kernels.tiles import add_at, take
@@ -22,7 +24,9 @@ Halves = Int32[Array, "2 edges"]
 # No message is smaller, so that each can be divided out of a product again.
 _LEAST = 1e-20
 _SMALL = 1e-4
-_RESIDUAL = 1e-8
+_RESIDUAL, _MOST_EIGENVALUE_STEPS = 1e-8, 20_000
+# A component this many times smaller than the largest is not giant at any rate.
+_FRAGMENT = 10
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(2,))
@@ -68,7 +72,22 @@ def in_giant(
 
 
 @jax.jit
-def growth_rate(ends: Halves, degree: Float[Array, " nodes"], max_steps: int) -> Array:
+def prepared(graph: Ends) -> tuple[Halves, Array]:
+    """The edges of the components that could be giant, and their threshold.
+
+    The spare node is the one after the graph's slots.
+    """
+    ends, root = jnp.stack([graph.u, graph.v]), component_roots(graph)
+    real, zeros = (graph.u != graph.v)[None], jnp.zeros(graph.node_slots)
+    degree = add_at(zeros, ends, real.astype(float))
+    size, half_edges = (take(add_at(zeros, root, x), root) for x in (1.0, degree))
+    cycles = jnp.where(size * _FRAGMENT < size.max(), 0, half_edges / 2 - size + 1)
+    ends = jnp.where(real & (take(cycles, graph.u) > 0)[None], ends, graph.node_slots)
+    growth = _growth_rate(ends, jnp.append(jnp.where(cycles > 1, degree, 0), 0))
+    return ends, 1 / jnp.where(cycles.max() > 1, growth, cycles.max())
+
+
+def _growth_rate(ends: Halves, degree: Float[Array, " nodes"]) -> Array:
     """The leading eigenvalue of the non-backtracking matrix, or NaN if the search is cut short.
 
     `degree` is 0 outside the components that have more edges than nodes. By Ihara and Bass, the
@@ -114,7 +133,7 @@ def growth_rate(ends: Halves, degree: Float[Array, " nodes"], max_steps: int) ->
 
     x = with_neighbours(unit(live.astype(float), live.astype(float)))
     *_, r, left, _ = lax.while_loop(
-        lambda state: (state[3] > _RESIDUAL) & (state[4] < max_steps),
+        lambda state: (state[3] > _RESIDUAL) & (state[4] < _MOST_EIGENVALUE_STEPS),
         improve,
         (x, jnp.zeros_like(x), bound(x), jnp.float64(1), jnp.int32(0)),
     )

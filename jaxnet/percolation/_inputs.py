@@ -10,10 +10,9 @@ from jaxnet import stats
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet.core.arguments import type_name, unknown_name, whole_number
 from jaxnet.core.batch import Batch
-from jaxnet.core.graph import Graph
+from jaxnet.core.graph import Graph, require_graph
 from jaxnet.core.sample import Sample
 from jaxnet.estimate import DegreeDistribution
-from jaxnet.generators._nodes import require_concrete_graph
 
 #: The largest degree, number of memberships or size that a law may give.
 MAX_DEGREE = 10**7
@@ -115,13 +114,13 @@ def trimmed(counts: Any) -> Any:
 
 
 def one_graph(graph: Any) -> Graph:
-    """A graph on the host, also from a sample or from a batch of one."""
+    """A graph, also from a sample or from a batch of one."""
     if isinstance(graph, Batch):
         if len(graph) != 1:
             raise TypeError(f"graph is a Batch of {len(graph):,}. Pick one, as in batch[0].graph.")
         graph = graph[0]
     graph = graph.graph if isinstance(graph, Sample) else graph
-    require_concrete_graph(graph)
+    require_graph(graph)
     return graph
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.scipy.special import gammaln
 
 from jaxnet._kernels import series
@@ -58,7 +58,7 @@ def poisson(mean: Any, max_degree: int | None = None) -> Array:
     ----------
     max_degree
         Where to cut the law, which is then normalised. By default nothing that counts is cut off;
-        a traced mean then has room up to 140, and gives NaN past it.
+        under `jit` or `vmap` the mean then has room up to 140, and gives NaN past it.
 
     Examples
     --------
@@ -95,8 +95,8 @@ def power_law(
     exponent, cutoff
         Numbers, or arrays that broadcast to give several laws.
     max_degree
-        By default the law runs until nothing that counts is left; a traced cut-off then has room
-        up to 100, and gives NaN past it.
+        By default the law runs until nothing that counts is left; under `jit` or `vmap` the cut-off
+        then has room up to 100, and gives NaN past it.
 
     Examples
     --------
@@ -127,6 +127,8 @@ def _degrees(max_degree: int | None, needed: Any, if_traced: int) -> tuple[np.nd
     if max_degree is not None:
         top, needed = whole_number(max_degree, "max_degree"), np.zeros(1)
     else:
+        # Outside jit and vmap, a parameter that is being differentiated still has its value.
+        needed = lax.stop_gradient(needed) if is_traced(needed) else needed
         top = if_traced if is_traced(needed) else math.ceil(needed.max(initial=0))
     if top > MAX_DEGREE:
         raise ValueError(

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxnet._kernels import joining, non_backtracking, shapes
+from jaxnet._kernels import non_backtracking
 from jaxnet._kernels.device import concretely, is_traced
 from jaxnet._kernels.runner import run_in_order
 from jaxnet.core import tickets
@@ -36,62 +36,36 @@ _ADVICE: Advice = (
 _LONG_CHAINS: Advice = (
     (Status.NOT_CONVERGED, "The graph is little more than long chains. Simulate it instead."),
 )
-# A component this many times smaller than the largest is not giant at any rate.
-_FRAGMENT = 10
-_MOST_EIGENVALUE_STEPS = 20_000
 # From here on one rate is solved at a time, to bound memory.
 _MANY_EDGES = 2**21
 
 
-class _Tables(NamedTuple):
-    """The edges of the components that could be giant, and their threshold."""
-
-    ends: Array
-    node_slots: int
-    threshold: float
-
-
-def _tables_of(graph: Graph) -> _Tables:
-    kept = graph._skeleton.results
+def _prepared(graph: Graph) -> tuple[Array, Array]:
+    kept, ends = graph._skeleton.results, graph._skeleton.ends
+    if is_traced(ends):
+        return non_backtracking.prepared(ends)
     if "messages" not in kept:
         with concretely(()):
-            kept["messages"] = _build(graph)
+            kept["messages"] = non_backtracking.prepared(ends)
     return kept["messages"]
 
 
-def _build(graph: Graph) -> _Tables:
-    n, edges, roots = graph.n_nodes, graph.edges, joining.component_roots(graph._skeleton.ends)
-    root, degree = np.asarray(roots)[:n], graph._data.degrees()
-    size = np.bincount(root)[root]
-    cycles = np.bincount(root, degree)[root] / 2 - size + 1
-    cycles[size * _FRAGMENT < size.max(initial=0)] = 0
-
-    edges = edges[cycles[edges[:, 0]] > 0]
-    ends = np.full((2, graph._skeleton.edge_slots), n, np.int32)
-    ends[:, : len(edges)] = edges.T
-    ends, node_slots = jax.device_put(ends), shapes.node_slots(n + 1)
-    if cycles.max(initial=0) <= 1:
-        return _Tables(ends, node_slots, 1.0 if len(edges) else np.inf)
-    degree = shapes.padded(np.where(cycles > 1, degree, 0.0), node_slots)
-    growth = non_backtracking.growth_rate(ends, degree, _MOST_EIGENVALUE_STEPS)
-    return _Tables(ends, node_slots, 1 / float(growth))
-
-
-def non_backtracking_threshold(graph: Graph) -> float:
+def non_backtracking_threshold(graph: Graph) -> Array:
     """The rate above which `message_passing` finds a giant component, for nodes or edges.
 
     It is 1 over the leading eigenvalue of the non-backtracking matrix, and a lower bound: short
-    cycles raise the true threshold. For a forest it is infinite, with a `Notice`. It runs on the
-    host, and is kept with the graph.
+    cycles raise the true threshold. For a forest it is infinite, with a `Notice`. Works
+    under `jit`.
 
     Examples
     --------
     >>> import jaxnet as jn
-    >>> round(jn.percolation.non_backtracking_threshold(jn.karate_club()), 4)
+    >>> round(float(jn.percolation.non_backtracking_threshold(jn.karate_club())), 4)
     0.1889
     """
-    critical = _tables_of(one_graph(graph)).threshold
-    announce("threshold", Status.NOT_CONVERGED if np.isnan(critical) else Status.OK, _LONG_CHAINS)
+    critical = _prepared(one_graph(graph))[1]
+    if not is_traced(critical) and np.isnan(critical):
+        announce("threshold", Status.NOT_CONVERGED, _LONG_CHAINS)
     say_if_never(critical)
     return critical
 
@@ -178,7 +152,7 @@ def message_passing(
 
     It is exact for large graphs that are locally like trees, and too high where short cycles
     abound. A component less than a tenth as large as the largest is never giant. Works under `jit`,
-    `vmap` and `grad` with respect to `p`; close over the graph.
+    `vmap` and `grad` with respect to `p`.
 
     Parameters
     ----------
@@ -201,15 +175,15 @@ def message_passing(
     graph, by_node, p = one_graph(graph), removes_nodes(kind), probabilities(p, "p")
     limits = non_negative(tolerance, "tolerance"), whole_number(max_steps, "max_steps", 1)
     check_bytes(8 * np.size(p) * graph.n_nodes, np.size(p))
-    ends, node_slots, critical = _tables_of(graph)
+    (ends, critical), node_slots = _prepared(graph), graph._skeleton.node_slots + 1
     say_if_never(critical)
 
     def solve(rate: Any) -> Solution:
         return _solve(ends, rate, critical, *limits, node_slots=node_slots)
 
-    xp = jnp if is_traced(p) else np
+    xp = jnp if is_traced((p, ends)) else np
     rates = xp.ravel(xp.asarray(p))
-    if is_traced(p):
+    if xp is jnp:
         found = jax.vmap(solve)(rates)
     else:
         found = Solution(np.zeros((len(rates), node_slots)), *np.zeros((2, len(rates)), int))
@@ -225,7 +199,7 @@ def message_passing(
         x.reshape(np.shape(p) + x.shape[1:]) for x in (chance, share, found.status, found.steps)
     )
     announce("message passing", status, _ADVICE)
-    with concretely(p):
+    with concretely(chance):
         chance, share = jax.device_put((chance, share))
     result = GiantChances(p, chance, share, critical, status, steps, graph._ticket, kind)
     vars(result)["_labelled"] = graph._host  # A ticket is good only while its data live.
@@ -234,7 +208,7 @@ def message_passing(
 
 @partial(jax.jit, static_argnames="node_slots")
 def _solve(
-    ends: Array, p: Array, critical: float, tolerance: float, max_steps: int, node_slots: int
+    ends: Array, p: Array, critical: Array, tolerance: float, max_steps: int, node_slots: int
 ) -> Solution:
     # Up to the threshold the answer is known, and the messages would be slow to find it.
     rate = jnp.where(p <= critical * (1 + 1e-12), 0, p)

@@ -306,7 +306,7 @@ def _partners(sizes: Array) -> Array:
 
 def _any_of(rates: Array, trials: Array) -> Array:
     """For each row, the chance of any success."""
-    return -jnp.expm1((trials * jnp.log1p(-nudged(rates, high=1 - 1e-16))).sum(1))
+    return nudged(-jnp.expm1((trials * jnp.log1p(-nudged(rates, high=1 - 1e-16))).sum(1)), 0)
 
 
 @partial(jax.jit, static_argnames="points")

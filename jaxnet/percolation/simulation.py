@@ -10,6 +10,7 @@ from jaxnet._kernels import joining, shapes
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.graph import Graph
 from jaxnet.core.notices import counted
+from jaxnet.generators._nodes import require_concrete
 from jaxnet.percolation import _plots, _runs
 from jaxnet.percolation._inputs import one_graph, removes_nodes, share_of_all
 from jaxnet.percolation._runs import Runs
@@ -139,6 +140,7 @@ def simulate(
     ((50, 35), [0, 1, 34])
     """
     graph, by_node = one_graph(graph), removes_nodes(kind)
+    require_concrete(graph, "graph")
     plan = Runs.of(key, p, runs, start, graph.n_nodes if by_node else graph.n_edges)
     results = graph._skeleton.results
     if "pairs" not in results:
