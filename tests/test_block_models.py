@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,8 +60,8 @@ def test_the_karate_club_has_a_core_and_with_degree_correction_two_factions():
     assert sbm.bound(KARATE, fit.probabilities) == pytest.approx(fit.bound, abs=1e-4)
     corrected = sbm.fit(KEY, KARATE, degree_correction=True)
     assert sbm.adjusted_rand(corrected.membership, KARATE.node_attrs["club"]) > 0.75
-    found = sbm.bound(KARATE, corrected.probabilities, degree_correction=True)
-    assert found == pytest.approx(corrected.bound, abs=0.01)
+    for impossible in ([[0.0]], [[1.0]]):
+        assert sbm.bound(KARATE, [0] * 34, impossible) == -np.inf
 
 
 @given(graphs(max_nodes=7).filter(lambda g: g.n_nodes > 1), st.integers(0, 99))
@@ -173,6 +174,29 @@ def test_a_sample_gives_the_rates_of_the_whole(design):
     assert_recovers(sbm.fit(KEY, design.sample(KEY, PLANTED)[0], range(1, 6)))
 
 
+@pytest.mark.slow
+def test_hubs_neither_split_the_other_nodes_nor_inflate_predictions():
+    pairs = np.column_stack(np.triu_indices(240, 1))
+    for propensity in np.random.default_rng(0).pareto(1.8, (3, 240)) + 1:
+        g = jn.generators.block_model(KEY, [240], [[0.08]], propensity=propensity)[0].graph
+        fit = sbm.fit(KEY, g, range(1, 5), degree_correction=True)
+        assert not fit.membership[np.asarray(jn.stats.degrees(g)) < 80].any()
+    g = jn.Graph.from_edges([*PLANTED.edges, *pairs[:239]])
+    fit = sbm.fit(KEY, g, 4, degree_correction=True)
+    assert fit.predict(pairs).sum() == pytest.approx(g.n_edges, 0.05)
+
+
+@pytest.mark.slow
+def test_a_snowball_of_a_random_graph_has_one_block_that_fits():
+    g = jn.generators.gnp(KEY, 240, 0.05)[0].graph
+    named = [(v, u) for edge in g.edges for u, v in (edge, edge[::-1]) if u < 10]
+    table = pd.DataFrame([(u, "seed") for u in range(10)] + named, columns=["id", "recruiter"])
+    for sample in (Snowball(10).observed(table, population=240), Snowball(4).sample(KEY, g)[0]):
+        fit = sbm.fit(KEY, sample, range(1, 4))
+        assert fit.n_blocks == 1 and abs(fit.rates - 0.05) < 3 * fit.rates_se
+        assert fit.goodness_of_fit(KEY, 39).p_values["shared partners"] > 0.05
+
+
 def test_known_blocks_keep_their_names_and_rates_follow_the_share_kept():
     kept = np.array([[0.9, 0.5, 0.5], [0.5, 0.7, 0.5], [0.5, 0.5, 1]])
     g = jn.generators.block_model(KEY, [100, 80, 60], RATES * kept)[0].graph
@@ -180,6 +204,7 @@ def test_known_blocks_keep_their_names_and_rates_follow_the_share_kept():
     assert fit.block_names == ("x", "y", "z") and fit.probabilities[2].tolist() == [1, 0, 0]
     assert np.mean(fit.membership == 2 - TRUE) > 0.95
     assert_recovers(fit)
+    assert sbm.fit(KEY, PLANTED, fixed={0: 1, 100: 2, 239: 3}).block_names == (1, 2, 3)
 
 
 @pytest.mark.slow
@@ -212,7 +237,7 @@ def test_real_networks_reach_the_best_known_icl(data_dir):
         ({"blocks": 0}, "at least 1"),
         ({"missing": [(0, 1), (0, 99)]}, "Row 1 of missing: 99 is not a node"),
         ({"fixed": {"nobody": 1}}, "'nobody', which is not a node"),
-        ({"fixed": {0: 2}, "blocks": 2}, "names 3 blocks"),
+        ({"fixed": {0: 1, 1: 2, 2: 5}, "blocks": 2}, "names 3 blocks"),
         ({"kept": 0}, "above 0"),
         ({"kept": np.full((2, 2), 0.5)}, "names 0 blocks"),
         ({"graph": RandomWalk(5).observed([*"abcabc"])}, "which pairs were tested"),

@@ -37,11 +37,18 @@ class Problem(NamedTuple):
     fixed: Any = None
     #: The most that a rate can be, which is the share of the edges seen; None if degree-corrected.
     ceiling: Any = None
+    #: The shape of the propensities' gamma prior. At 0, degrees say nothing about blocks.
+    shape: Any = np.float32(0)
 
     @property
     def corrected(self) -> bool:
         """Whether nodes have propensities."""
         return self.ceiling is None
+
+    @property
+    def pull(self) -> Array:
+        """A column of the degrees, with what the prior adds to each."""
+        return self.degree[:, None] + self.shape
 
     @property
     def bare(self) -> "Problem":
@@ -77,7 +84,7 @@ class Solution(NamedTuple):
 
 def x_log_y(x: Array, y: Array) -> Array:
     """`x log y`, and 0 with a finite gradient where both are 0."""
-    return x * jnp.log(jnp.where(y > 0, y, 1))
+    return jnp.where((y <= 0) & (x > 1e-9), -np.inf, x * jnp.log(jnp.where(y > 0, y, 1)))
 
 
 def sums_of(problem: Problem, tau: Array, theta: Array | None = None) -> Sums:
@@ -112,7 +119,7 @@ def bound_of(
         absent = x_log_y(jnp.maximum(sums.pairs - sums.edges, 0), 1 - rates)
     else:
         absent = -sums.pairs * rates
-        per_node += tau * x_log_y(problem.degree[:, None], theta)
+        per_node += tau * (x_log_y(problem.pull, theta) - problem.shape * (theta - 1))
     return total + column_totals(per_node).sum() + (x_log_y(sums.edges, rates) + absent).sum() / 2
 
 
@@ -124,16 +131,16 @@ def centred(tau: Array, theta: Array) -> Array:
 
 def first_propensities(problem: Problem, tau: Array) -> Array | None:
     """Each node's degree over each block's, which is best if all pairs were tested."""
-    return centred(tau, problem.degree[:, None].astype(tau.dtype)) if problem.corrected else None
+    return centred(tau, problem.pull.astype(tau.dtype)) if problem.corrected else None
 
 
 def next_propensities(problem: Problem, sums: Sums, rates: Array) -> Array:
     """Those that give each node its degree, whichever block it is in."""
-    return problem.degree[:, None] / _expected_degrees(sums, rates)
+    return problem.pull / _expected_pull(problem, sums, rates)
 
 
-def _expected_degrees(sums: Sums, rates: Array) -> Array:
-    return jnp.maximum(product(sums.around, rates.astype(sums.around.dtype)), 1e-9)
+def _expected_pull(problem: Problem, sums: Sums, rates: Array) -> Array:
+    return problem.shape + jnp.maximum(product(sums.around, rates.astype(sums.around.dtype)), 1e-9)
 
 
 def _with_fixed(problem: Problem, tau: Array) -> Array:
@@ -157,7 +164,7 @@ def _memberships(problem: Problem, theta: Array | None, sums: Sums, rates: Array
         scores += product(sums.around, absent.astype(narrow))
     else:
         scores = product(sums.near, jnp.log(rates).astype(narrow))
-        scores -= problem.degree[:, None] * jnp.log(_expected_degrees(sums, rates))
+        scores -= problem.pull * jnp.log(_expected_pull(problem, sums, rates))
     scores = stored(scores + prior)
     weights = stored(jnp.exp(scores - scores.max(1, keepdims=True)))
     return _with_fixed(problem, weights / product(weights, jnp.ones((len(rates), 1), narrow)))

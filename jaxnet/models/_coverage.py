@@ -35,6 +35,8 @@ class Coverage:
     #: The chance that an edge between a tested pair was seen, if the design tells; perhaps one for
     #: each of `edges`.
     kept: Any = None
+    #: For a snowball: its seeds, its waves, and whether the last wave was asked about its own.
+    snowball: tuple[np.ndarray, int, bool] | None = None
 
     @classmethod
     def of(cls, data: Any, missing: Any = None) -> Self:
@@ -51,7 +53,10 @@ class Coverage:
             left_out = left_out[(u != v) & tested[kinds[u], kinds[v]]]
             stays = GraphData(graph.labels, left_out).find(edges) < 0
             edges, kept = edges[stays], kept[stays] if np.ndim(kept) else kept
-        return cls(graph, edges, kinds, tested, left_out, kept)
+        snowball = None
+        if isinstance(data, Sample) and isinstance(data.design, Snowball):
+            snowball = np.flatnonzero(data.waves == 0), data.design.waves, _last_wave_asked(data)
+        return cls(graph, edges, kinds, tested, left_out, kept, snowball)
 
     @property
     def n_nodes(self) -> int:
@@ -73,6 +78,29 @@ class Coverage:
             covered &= GraphData(self.graph.labels, self.missing).find(pairs) < 0
         return covered
 
+    def seen_in(self, edges: np.ndarray) -> np.ndarray:
+        """Which edges of another graph on these nodes the same study would have come upon."""
+        if self.snowball is None:
+            return self.covers(edges)
+        # Whom a snowball tests depends on the edges, so it is rolled again.
+        seeds, waves, last_asked = self.snowball
+        wave = np.full(self.n_nodes, waves + 1)
+        wave[seeds] = 0
+        for number in range(waves):
+            met = edges[(wave[edges] == number).any(1)].ravel()
+            if not len(met):
+                break
+            wave[met] = np.minimum(wave[met], number + 1)
+        seen = (wave[edges].max(1) <= waves) if last_asked else (wave[edges].min(1) < waves)
+        return seen & (GraphData(self.graph.labels, self.missing).find(edges) < 0)
+
+
+def _last_wave_asked(sample: Any) -> bool:
+    """In a referral table, a last wave that names nobody was not interviewed."""
+    return sample.named is None or bool(
+        (sample.waves[sample.named[:, 0]] == sample.design.waves).any()
+    )
+
 
 def _reach(data: Graph | Sample) -> tuple[np.ndarray, Any]:
     """How fully each node was tested, and the share of the edges that was kept."""
@@ -85,7 +113,9 @@ def _reach(data: Graph | Sample) -> tuple[np.ndarray, Any]:
         tested = set(data.tested.tolist())
         reach = np.array([_ALL if x in tested else _NONE for x in data.graph.labels.tolist()], int)
     elif isinstance(design, Snowball) and design.contacts is None and design.size is None:
-        reach = np.where(np.asarray(data.waves) < design.waves, _ALL, _SEEN)
+        reach = np.where(
+            np.asarray(data.waves) < design.waves, _ALL, _SEEN if _last_wave_asked(data) else _NONE
+        )
     elif isinstance(design, Incident) and not design._has_unequal_rates:
         reach = np.full(seen, _ALL)
         chances = design._chances(data.edge_population)

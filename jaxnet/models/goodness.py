@@ -15,6 +15,7 @@ from jaxnet.core.arguments import key_words, type_name, whole_number
 from jaxnet.core.batch import Batch
 from jaxnet.core.estimate import readable
 from jaxnet.core.graph import Graph, require_graph
+from jaxnet.core.notices import notify
 from jaxnet.core.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -185,6 +186,8 @@ def goodness_of_fit(
         )
     if graph is not None:
         require_graph(graph)
+        if len(getattr(model, "labels", graph.labels)) != graph.n_nodes:
+            notify([f"The model has {len(model.labels):,} nodes, and the graph {graph.n_nodes:,}."])
         observed = Draw(graph.n_nodes, graph.edges)
         draws = (
             _members(model)

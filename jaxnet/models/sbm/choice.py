@@ -1,7 +1,5 @@
 """The choice of a number of blocks under one model."""
 
-from typing import Any
-
 import jax
 import numpy as np
 
@@ -15,6 +13,8 @@ MAX_BLOCKS = 256
 _FIRST_SLOTS = 16
 # About what one run of EM holds for each node and block.
 _BYTES_PER_CELL = 40
+# A larger shape would cost EM its precision.
+_MOST_SHAPE = 100
 
 
 def _slots(size: int) -> int:
@@ -47,7 +47,11 @@ class Choice:
         # EM that runs its course may move a few nodes, and lose the lead.
         finished: dict[int, np.ndarray] = {}
         while (size := self._size) not in finished:
-            self._leading[size], finished[size] = search.finish(self._leading[size])
+            leader = self._leading[size]
+            # In the last run degrees count too, as far as the prior says: a node that was not seen
+            # is likelier in a sparse block, and no leaf is half in the block of a hub.
+            shape = min(self.links(leader.labels).shape, _MOST_SHAPE) if search.corrected else 0
+            self._leading[size], finished[size] = search.finish(leader, shape)
             self.scores[size] = self._score(self._leading[size])
         self.partition, self.memberships = self._leading[size], finished[size]
         self.icl = self.scores[size].icl
@@ -80,10 +84,10 @@ class Choice:
                     if score.icl > self.scores[size].icl and score.empty <= self.scores[size].empty:
                         self._leading[size], self.scores[size] = rival, score
 
-    def links(self, partition: Partition) -> tuple[Any, Any, Any]:
-        """The degree-corrected bound, propensities and rates, as those of a simple graph."""
+    def links(self, labels: np.ndarray) -> propensities.Links:
+        """The degree-corrected model of a simple graph with these blocks."""
         search = self.search
-        labels = shapes.padded(partition.labels, len(search.problem.degree))
+        labels = shapes.padded(labels.astype(np.uint8), len(search.problem.degree))
         ends = search.network.padded_ends
         return jax.device_get(propensities.fit(search.problem, ends, labels, search.slots))
 
@@ -91,5 +95,5 @@ class Choice:
         icl, network, corrected = partition.icl, self.search.network, self.search.corrected
         if corrected:  # The shape of the propensities is one more parameter.
             charge = penalty(network, partition.size) + np.log(network.n_nodes) / 2
-            icl = self.links(partition)[0] - charge
+            icl = self.links(partition.labels).score - charge
         return Score(corrected, partition.size, float(partition.bound), float(icl), partition.empty)

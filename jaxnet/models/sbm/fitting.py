@@ -57,7 +57,8 @@ def fit(
         each two blocks, which `fixed` must then name.
     fixed
         The known blocks of some nodes: a dict or Series by label, or the name of a node attribute
-        that is blank for the others. Blocks are numbers from 0, or names, numbered in sorted order.
+        that is blank for the others. Blocks are numbered in the sorted order of their names;
+        numbers below `blocks` stand as they are.
     progress
         Whether to show a bar. By default one shows on a terminal or in a notebook.
 
@@ -78,11 +79,11 @@ def fit(
         words, coverage = np.asarray(key_words(key)), Coverage.of(graph, missing)
         if not coverage.n_nodes:
             raise ValueError("The graph has no nodes, and so no blocks.")
-        known, names = known_blocks(coverage.graph, fixed)
+        wanted = _sizes(blocks, coverage.n_nodes)
+        known, names = known_blocks(coverage.graph, fixed, wanted[0] if wanted else 0)
         kept = _kept(kept, coverage, len(names))
-        wanted = _sizes(
-            len(kept) if blocks is None and np.ndim(kept) else blocks, coverage, len(names), kept
-        )
+        wanted = _with_named_blocks(wanted, len(names), kept)
+        check_room(coverage.n_nodes, wanted[-1] if wanted else max(len(names), 1))
         network = Network(coverage, known, kept)
         with progress_bar(0, "partitions", progress) as tick:
             searches = (Search(network, x, np.random.default_rng(words), tick) for x in models)
@@ -94,9 +95,7 @@ def fit(
 def _kept(given: Any, coverage: Coverage, n_named: int) -> Any:
     if given is not None and coverage.kept is not None:
         raise ValueError("The sample's design gives the share kept, so leave kept= out.")
-    if isinstance(
-        coverage.kept, np.ndarray
-    ):  # It differs by edge, and is settled once the blocks are known.
+    if isinstance(coverage.kept, np.ndarray):  # Each edge has its own; see `_kept_between`.
         return np.float64(1)
     kept = np.asarray(next(x for x in (given, coverage.kept, 1) if x is not None), float)
     if not ((kept > 0) & (kept <= 1)).all():
@@ -109,23 +108,37 @@ def _kept(given: Any, coverage: Coverage, n_named: int) -> Any:
     return kept
 
 
-def _sizes(blocks: Any, coverage: Coverage, n_named: int, kept: Any) -> list[int] | None:
+def _sizes(blocks: Any, n_nodes: int) -> list[int] | None:
     """The sizes to choose from, in order."""
     if blocks is None:
-        check_room(coverage.n_nodes, max(n_named, 1))
         return None
-    listed = blocks if isinstance(blocks, set) or np.ndim(blocks) else [blocks]
-    sizes = sorted({whole_number(x, "blocks", 1) for x in listed})
+    is_one = not isinstance(blocks, Iterable) or getattr(blocks, "ndim", None) == 0
+    sizes = sorted({whole_number(x, "blocks", 1) for x in ([blocks] if is_one else blocks)})
     if not sizes:
         raise ValueError("blocks is empty. Give the numbers to choose from, such as range(1, 13).")
-    if sizes[-1] > coverage.n_nodes:
-        raise ValueError(f"blocks={sizes[-1]:,} is more than the {coverage.n_nodes:,} nodes.")
-    if sizes[-1] < n_named:
+    if sizes[-1] > n_nodes:
+        raise ValueError(f"blocks={sizes[-1]:,} is more than the {n_nodes:,} nodes.")
+    return sizes
+
+
+def _with_named_blocks(sizes: list[int] | None, n_named: int, kept: Any) -> list[int] | None:
+    """The sizes that have room for the named blocks."""
+    if np.ndim(kept):
+        if sizes not in (None, [n_named]):
+            raise ValueError(f"A matrix kept= for {n_named} blocks goes with blocks={n_named}.")
+        return [n_named]
+    if sizes and sizes[-1] < n_named:
         raise ValueError(f"fixed= names {n_named} blocks, which is more than blocks={sizes[-1]}.")
-    if np.ndim(kept) and sizes != [len(kept)]:
-        raise ValueError(f"A matrix kept= for {len(kept)} blocks goes with blocks={len(kept)}.")
-    check_room(coverage.n_nodes, sizes[-1])
-    return [size for size in sizes if size >= n_named]
+    return sizes and [size for size in sizes if size >= n_named]
+
+
+def _assigned(tau: np.ndarray, n_labelled: int) -> np.ndarray:
+    """Each node's likeliest block. Those without a label are all alike, and are shared out."""
+    block, unlabelled = tau.argmax(1), tau[n_labelled:]
+    if len(unlabelled):
+        ladder = np.cumsum(unlabelled.sum(0))
+        block[n_labelled:] = np.searchsorted(ladder, np.arange(len(unlabelled)) + 0.5)
+    return block
 
 
 def _kept_between(coverage: Coverage, block: np.ndarray, size: int) -> np.ndarray:
@@ -149,18 +162,18 @@ def _result(
     tau /= tau.sum(1, keepdims=True)
     # The largest blocks come first, but those that the user named keep their numbers.
     order = np.argsort(np.where(np.arange(size) < len(names), -np.inf, -tau.sum(0)), kind="stable")
-    cells, propensity, intensity = np.ix_(order, order), None, None
+    cells, tau, propensity, intensity = np.ix_(order, order), tau[:, order], None, None
+    block = _assigned(tau, coverage.graph.n_nodes)
     if search.corrected:
-        _, propensity, intensity = best.links(final)
-        propensity, intensity = propensity[: coverage.n_nodes], intensity[cells]
-    kept = search.network.kept
-    if np.ndim(coverage.kept):
-        kept = _kept_between(coverage, tau[:, order].argmax(1), size)
+        links = best.links(block)
+        propensity, intensity = links.propensity[: coverage.n_nodes], links.intensity[:size, :size]
+    kept = _kept_between(coverage, block, size) if np.ndim(coverage.kept) else search.network.kept
     status = Status.OK if final.converged else Status.NOT_CONVERGED
     announce("block model", status, ADVICE)
     return BlockModel(
         replace(coverage, kept=kept),
-        tau[:, order],
+        tau,
+        block,
         edges[cells],
         pairs[cells],
         propensity,

@@ -65,6 +65,8 @@ def bound(
     size = tau.shape[1]
     rates = _parameter(rates, "rates", (size, size), np.inf if degree_correction else 1)
     shares = _parameter(shares, "shares", (size,), 1)
+    if isinstance(shares, np.ndarray) and abs(shares.sum() - 1) > 1e-2:
+        raise ValueError(f"shares must sum to 1, not to {shares.sum():g}.")
     return _bound(problem, shapes.padded(tau, len(problem.degree)), rates, shares)
 
 

@@ -71,15 +71,16 @@ class Network:
         return linear_sum_assignment(overlap, maximize=True)[1].astype(np.uint8)[labels]
 
 
-def known_blocks(graph: Graph, fixed: Any) -> tuple[np.ndarray | None, list[Any]]:
-    """Each node's block number or -1, and the names of those blocks. Numbers stand as they are."""
+def known_blocks(graph: Graph, fixed: Any, size: int) -> tuple[np.ndarray | None, list[Any]]:
+    """Each node's block number or -1, and the blocks' names. Numbers below `size` are kept."""
     if fixed is None:
         return None, []
     if isinstance(fixed, str):
         if fixed not in graph.node_attrs:
             raise unknown_name("attribute for fixed:", fixed, graph.node_attrs)
         fixed = graph.node_attrs[fixed]
-    elif isinstance(fixed, dict):
+    elif isinstance(fixed, dict) or (hasattr(fixed, "iloc") and len(fixed) != graph.n_nodes):
+        fixed = dict(fixed.items())
         for label in list(fixed.keys() - set(graph.labels.tolist()))[:1]:
             raise ValueError(f"fixed names {label!r}, which is not a node of the graph.")
     values = as_columns({"fixed": fixed}, graph.n_nodes, "node", graph.labels.tolist)["fixed"]
@@ -90,12 +91,13 @@ def known_blocks(graph: Graph, fixed: Any) -> tuple[np.ndarray | None, list[Any]
         return None, []
     if names.dtype == object:
         ordered = sorted(names.tolist(), key=str)
-    elif names.min() < 0 or names.max() > 255:
+    elif names.min() < 0:
         raise ValueError(
-            "Block numbers in fixed run from 0 to 255. Leave a node out, or give it None, if its "
-            "block is not known."
+            f"fixed has the block {names.min()}. Leave a node out, or give it None, if its "
+            "block is "
+            "not known."
         )
     else:
-        ordered = list(range(names.max() + 1))
+        ordered = list(range(names.max() + 1)) if names.max() < size else sorted(names.tolist())
     number: dict[Any, int] = {name: i for i, name in enumerate(ordered)}
     return np.array([number.get(x, -1) for x in given], np.int32), ordered

@@ -54,6 +54,7 @@ class BlockModel:
     _coverage: Coverage
     #: The memberships of all nodes, those without a label too.
     _tau: np.ndarray
+    _block: np.ndarray
     #: The expected edges and tested pairs between blocks, as ordered pairs.
     _edges: np.ndarray
     _pairs: np.ndarray
@@ -92,11 +93,7 @@ class BlockModel:
     @property
     def membership(self) -> np.ndarray:
         """Each node's likeliest block."""
-        return self._likeliest[: len(self.labels)]
-
-    @cached_property
-    def _likeliest(self) -> np.ndarray:
-        return self._tau.argmax(1)
+        return self._block[: len(self.labels)]
 
     @property
     def propensity(self) -> np.ndarray | None:
@@ -197,8 +194,12 @@ class BlockModel:
         if self._propensity is None:
             chance = ((self._tau[u] @ self.rates) * self._tau[v]).sum(1)
         else:
-            between = ((self._tau[u] @ self._true_intensity) * self._tau[v]).sum(1)
-            chance = -np.expm1(-self._propensity[u] * self._propensity[v] * between)
+            both = (self._propensity[u] * self._propensity[v])[:, None]
+            chance = np.zeros(len(u))
+            for k, intensity in enumerate(self._true_intensity):
+                at = np.flatnonzero(self._tau[u, k] > 1e-9)
+                linked = -np.expm1(-both[at] * intensity)
+                chance[at] += self._tau[u[at], k] * (self._tau[v[at]] * linked).sum(1)
         return np.where(self.graph._data.allows(indices), np.minimum(chance, 1), 0)
 
     @property
@@ -217,7 +218,7 @@ class BlockModel:
         return self._sampler(self.graph).sample(key, replicates, start)
 
     def _sampler(self, nodes: Graph) -> Any:
-        block, size = self._likeliest[: nodes.n_nodes], self.n_blocks
+        block, size = self._block[: nodes.n_nodes], self.n_blocks
         possible = Pairs.possible_in(nodes)
         first, second = (x.ravel()[None] for x in np.indices((size, size)))
         a, b = possible.a[:, None] * size + first, possible.b[:, None] * size + second
@@ -234,7 +235,7 @@ class BlockModel:
 
     def _as_observed(self, key: Any, replicates: int) -> tuple[Draw, Iterator[Draw]]:
         """The nodes and edges that were fitted, and draws that lose what those have lost."""
-        coverage, block = self._coverage, self._likeliest
+        coverage, block = self._coverage, self._block
         labelled = coverage.n_nodes == len(self.labels)
         nodes = self.graph if labelled else nodes_only(np.arange(coverage.n_nodes), {})
         sampler = self._sampler(nodes)
@@ -246,7 +247,7 @@ class BlockModel:
                 partial(sampler.sample, start=0), key, replicates, len(coverage.edges)
             ):
                 seen = random.random(len(edges)) < kept[block[edges[:, 0]], block[edges[:, 1]]]
-                yield Draw(n_nodes, edges[seen & coverage.covers(edges)])
+                yield Draw(n_nodes, edges[seen & coverage.seen_in(edges)])
 
         return Draw(coverage.n_nodes, coverage.edges), draws()
 

@@ -77,12 +77,17 @@ class Search:
         """The partition of highest ICL among those that lead their size."""
         return max((self.found[size][0] for size in wanted), key=lambda partition: partition.icl)
 
-    def finish(self, partition: Partition) -> tuple[Partition, np.ndarray]:
+    def finish(self, partition: Partition, shape: float) -> tuple[Partition, np.ndarray]:
         """The partition after EM has run its course, and its padded memberships."""
         n_edges = self.network.ends.shape[1]
         # In a large network, rounding hides a smaller gain.
         tolerance = min(1e-6 * n_edges, 1e-14 * n_edges**3)
-        (final,), tau = self._solve([(partition.size, partition.labels)], _LAST_STEPS, tolerance)
+        problem = self.problem._replace(shape=np.float32(shape))
+        (final,), tau = self._solve(
+            problem, [(partition.size, partition.labels)], _LAST_STEPS, tolerance
+        )
+        if shape:  # The bounds of all sizes are those without a prior.
+            final.bound = partition.bound
         return final, np.asarray(tau)[0]
 
     def _starts(self, wanted: list[int]) -> list[tuple[int, np.ndarray]]:
@@ -156,7 +161,9 @@ class Search:
                 fresh.append((size, self.network.aligned(labels, size)))
         tolerance = 0.05 + 2e-5 * self.network.ends.shape[1]
         batches = [fresh[i : i + self._batch] for i in range(0, len(fresh), self._batch)]
-        for partitions in run_in_order(lambda x: self._solve(x, _STEPS, tolerance)[0], batches):
+        for partitions in run_in_order(
+            lambda x: self._solve(self.problem, x, _STEPS, tolerance)[0], batches
+        ):
             self.tick(len(partitions))
             for partition in partitions:
                 self._keep(partition)
@@ -171,13 +178,17 @@ class Search:
             del rivals[self._effort + 2 :]
 
     def _solve(
-        self, starts: list[tuple[int, np.ndarray]], steps: int, tolerance: float
+        self,
+        problem: block_em.Problem,
+        starts: list[tuple[int, np.ndarray]],
+        steps: int,
+        tolerance: float,
     ) -> tuple[list[Partition], jax.Array]:
         n_nodes = self.network.n_nodes
         labels = np.zeros((self._batch, len(self.problem.degree)), np.uint8)
         labels[: len(starts), :n_nodes] = [x for _, x in starts]
         limits = np.where(np.arange(self._batch) < len(starts), steps, 0)
-        solved, tau = block_em.solve_all(self.problem, labels, limits, tolerance, self.slots)
+        solved, tau = block_em.solve_all(problem, labels, limits, tolerance, self.slots)
         solved, partitions = jax.device_get(solved), []
         for i, (size, _) in enumerate(starts):
             labels = solved.labels[i, :n_nodes]
