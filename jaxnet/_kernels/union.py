@@ -232,10 +232,13 @@ def breadth_first(flat: Flat) -> tuple[np.ndarray, np.ndarray]:
 
 
 def depth(flat: Flat) -> int:
-    """The most edges between a node and the hub of its component."""
-    place, above = breadth_first(flat)
-    node, steps = int(np.argmax(place)), 0
-    while (node := above[node]) < len(above):
+    """The most edges between the node of highest degree and one that it reaches."""
+    from scipy.sparse import csgraph
+
+    (u, v), hub = flat.ends.T, np.bincount(flat.ends.ravel(), minlength=1).argmax()
+    order, above = csgraph.breadth_first_order(_matrix(u, v, len(flat.group)), hub, directed=False)
+    node, steps = order[-1], 0
+    while (node := above[node]) >= 0:
         steps += 1
     return steps
 

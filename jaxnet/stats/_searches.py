@@ -73,6 +73,6 @@ class Searches(Method):
 def _is_thin(flat: Flat) -> bool:
     """Whether the graph is so much longer than wide that sweeps beat a search level by level."""
     largest, least = np.bincount(flat.group).max(initial=0), _LEAST_DEPTH_OF_A_THIN_GRAPH
-    if not device.on_cpu() or largest < 2 * least or len(flat.ends) > 16 * len(flat.group):
+    if not device.on_cpu() or largest < 2 * least or len(flat.ends) > 4 * len(flat.group):
         return False
     return union.depth(flat) >= max(least, 2 * largest**0.5)
