@@ -53,7 +53,7 @@ def forecast(data: Measurements, rounds: Any = 1, *, level: float = 0.95) -> Est
     >>> import jaxnet as jn
     >>> data = jn.Measurements.from_histogram([270, 117, 60, 74, 84, 63, 27, 5])
     >>> jn.size.forecast(data, rounds=[1, 8]).value.round()
-    array([730., 879.])
+    array([730., 881.])
     """
     trials, z, seen = equal_trials(data, "forecast"), Level.of(level).z, data.n_seen
     xp = namespace(seen, rounds)

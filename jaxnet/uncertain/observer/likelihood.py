@@ -25,8 +25,8 @@ def edge_probability(hits: Any, trials: Any, alpha: Any, beta: Any, rho: Any) ->
 
     Examples
     --------
-    >>> edge_probability([0, 0, 1], [0, 3, 3], alpha=0.5, beta=0.01, rho=0.01).round(4).tolist()
-    [0.01, 0.0013, 0.1141]
+    >>> print(edge_probability([0, 0, 1], [0, 3, 3], alpha=0.5, beta=0.01, rho=0.01).round(4))
+    [0.01   0.0013 0.1141]
     """
     return _probability(*_checked(hits, trials, alpha, beta, rho))
 
