@@ -1,8 +1,9 @@
 """The eigenmodel beside R's eigenmodel, other samplers, and neighbour scores.
 
 Set RSCRIPT to an Rscript that has the package eigenmodel. Its cases take a minute or more each.
-Effective draws are the least over the two eigenvalues of the low-rank term and 32 of its cells,
-by one routine for every sampler, and the time includes the warm-up.
+Effective draws are the median over the two eigenvalues of the low-rank term and 32 of its cells,
+by one routine for every sampler, and the time includes the warm-up. The positions are centred
+first, since R's model has no intercept and leaves their mean to drift.
 """
 
 import os
@@ -17,7 +18,7 @@ import numpy as np
 from harness import against, median_time, peak_gb, seconds, timed
 
 #: The burn-in and the draws of R's chain, and the folds that are hidden in turn for the AUC.
-PEER_RUNS = {"lazega": (1000, 4000, 5), "fblog": (500, 2000, 1)}
+PEER_RUNS = {"lazega": (1000, 4000, 5), "fblog": (400, 1600, 1)}
 
 
 def network(name):
@@ -35,14 +36,15 @@ def folds_of(g):
 
 
 def effective(values, positions, chains):
-    """The least effective draws, from eigenvalues (draws, rank) and positions (draws, rank, n)."""
+    """The effective draws, from eigenvalues (draws, rank) and positions (draws, rank, n)."""
     from jaxnet._kernels.chains import mixing
 
+    positions = positions - positions.mean(2, keepdims=True)
     spectrum = np.linalg.eigvals(values[..., None] * (positions @ positions.swapaxes(1, 2))).real
     cells = np.random.default_rng(0).integers(positions.shape[2], size=(32, 2))
     low_rank = np.einsum("dr,drp->dp", values, positions[..., cells].prod(-1))
     quantities = np.hstack([np.sort(spectrum), low_rank])
-    return mixing(quantities.reshape(chains, -1, quantities.shape[1])).effective.min()
+    return np.median(mixing(quantities.reshape(chains, -1, quantities.shape[1])).effective)
 
 
 def effective_of(fit):
@@ -71,8 +73,8 @@ def speed(name):
     runs = [timed(lambda key=key: jn.models.eigenmodel.fit(key, g)) for key in (1, 2, 3)]
     ours = np.median([[effective_of(x) / t.wall, effective_of(x) / t.cpu] for x, t in runs], 0)
     script = [Path(__file__).with_name("eigenmodel_peer.R")]
-    wall, cpu, *kept = in_r(script, g, np.zeros((0, 2), int), burn, draws)
-    kept = np.reshape(kept, (draws, -1))
+    found = in_r(script, g, np.zeros((0, 2), int), burn, draws)
+    (wall, cpu), kept = found[:2], found[2:].reshape(draws, -1)
     theirs = effective(kept[:, :2], kept[:, 2:].reshape(draws, 2, -1), 1)
     return {
         "first call": seconds(first),
@@ -110,48 +112,101 @@ def held_out(name):
     return {f"AUC {k}": f"{x:.3f}" for k, x in auc.items()} | {"at least R's less 0.01": met}
 
 
-def nuts(name):
-    """blackjax's NUTS on the same density, with its own warm-up."""
+def nuts_draws(setting):
+    """A compiled chain of blackjax's NUTS on the same density, with its own warm-up."""
     import blackjax
     import jax
+    import jax.numpy as jnp
 
-    import jaxnet as jn
     from jaxnet._kernels import eigen_chain
-    from jaxnet.models.eigenmodel.posterior import parameters_at
+    from jaxnet._kernels.eigen_density import constrained
 
-    g = network(name)
-    fit, own = timed(lambda: jn.models.eigenmodel.fit(0, g))
-    fit, own = timed(lambda: jn.models.eigenmodel.fit(1, g))
-    setting, random = fit._setting, np.random.default_rng(0)
     target = eigen_chain.Target(setting.model, setting.observed.matrix(), None)
-    free = np.flatnonzero(setting.joined(1, 1, 1, 1))
-    starts = np.stack([setting.start(random, 0.7) for _ in range(4)])
+    start, free = setting.start(np.random.default_rng(0), 0.7), setting.joined(1, 1, 1, 1) > 0
 
     def whole(x):
-        return jax.numpy.zeros(starts.shape[1]).at[free].set(x)
+        return jnp.zeros(len(free)).at[np.flatnonzero(free)].set(x)
 
     def density(x):
         return eigen_chain.log_density(whole(x), target)
 
-    @jax.jit
-    def chain(key, x):
+    def chain(key):
         first, second = jax.random.split(key)
-        (state, tuned), _ = blackjax.window_adaptation(blackjax.nuts, density).run(first, x, 250)
+        warm_up = blackjax.window_adaptation(blackjax.nuts, density)
+        (state, tuned), _ = warm_up.run(first, start[free], 250)
 
         def step(state, key):
             state = blackjax.nuts(density, **tuned).step(key, state)[0]
-            return state, whole(state.position)
+            return state, constrained(setting.model, whole(state.position))[0][1:3]
 
         return jax.lax.scan(step, state, jax.random.split(second, 500))[1]
 
-    chain = chain.lower(jax.random.key(0), starts[0, free]).compile()
-    x, spent = timed(
-        lambda: np.vstack([chain(jax.random.key(i), starts[i, free]) for i in range(4)])
-    )
-    _, values, positions, _ = parameters_at(setting, x)
-    theirs = effective(values, positions[..., : g.n_nodes], 4) / spent.cpu
-    ours = effective_of(fit) / own.cpu
-    return {"effective draws a CPU second": f"{ours:.0f}", "NUTS": f"{theirs:.0f}"}
+    return chain
+
+
+def gibbs_draws(setting):
+    """A chain of Gibbs sweeps with a latent normal for each pair, under the same priors."""
+    import jax
+    import jax.numpy as jnp
+    from jax.scipy.special import ndtr, ndtri
+
+    g = setting.observed.coverage.graph
+    (pairs, is_edge, _), n = folds_of(g), g.n_nodes
+    (i, j), sign = pairs.T, np.where(is_edge, 1.0, -1.0)
+    place = np.full((n, n), len(pairs))
+    place[i, j] = place[j, i] = np.arange(len(pairs))
+
+    def normal(precision, shift, noise):
+        """In two dimensions, written out, since a call to LAPACK for each node is far slower."""
+        a = jnp.sqrt(precision[0, 0])
+        b = precision[0, 1] / a
+        c = jnp.sqrt(precision[1, 1] - b * b)
+        second = ((shift[1] - b * shift[0] / a) / c + noise[1]) / c
+        return jnp.stack([(shift[0] / a + noise[0] - b * second) / a, second])
+
+    def sweep(state, key):
+        (intercept, values, u), (first, second) = state, jax.random.split(key)
+        noise, rows = jax.random.normal(first, (n + 2, 2)), u[i] * u[j]
+        eta = intercept + rows @ values
+        uniform = jax.random.uniform(second, eta.shape, np.float32, 1e-7)
+        x = eta - sign * ndtri(uniform * ndtr(sign * eta))
+        intercept = ((x - rows @ values).sum() + noise[n, 0] * np.sqrt(len(x))) / (len(x) + 0.01)
+        values = normal(rows.T @ rows + np.eye(2) / 4, (x - intercept) @ rows, noise[n + 1])
+        left = jnp.append(x - intercept, 0)[place]
+
+        def node(k, state):
+            u, gram = state
+            gram -= jnp.outer(u[k], u[k])
+            precision = gram * jnp.outer(values, values) + np.eye(2)
+            own = normal(precision, values * (left[k] @ u), noise[k])
+            return u.at[k].set(own), gram + jnp.outer(own, own)
+
+        u = jax.lax.fori_loop(0, n, node, (u, u.T @ u))[0]
+        return (intercept, values, u), (values, u.T)
+
+    def chain(key):
+        start = -1.5, jnp.full(2, 0.3), jnp.asarray(setting._leading[1][:2].T)
+        drawn = jax.lax.scan(sweep, start, jax.random.split(key, 1250))[1]
+        return [x[250:] for x in drawn]
+
+    return chain
+
+
+def samplers(name):
+    import jax
+
+    import jaxnet as jn
+
+    g = network(name)
+    fit, spent = [timed(lambda key=key: jn.models.eigenmodel.fit(key, g)) for key in (0, 1)][1]
+    row = {"effective draws a CPU second": f"{effective_of(fit) / spent.cpu:.0f}"}
+    for sampler, build in (("NUTS", nuts_draws), ("Gibbs", gibbs_draws)):
+        keys = jax.random.split(jax.random.key(0), 4)
+        chain = jax.jit(build(fit._setting)).lower(keys[0]).compile()
+        found, spent = timed(lambda chain=chain, keys=keys: jax.device_get(list(map(chain, keys))))
+        values, positions = map(np.concatenate, zip(*found, strict=True))
+        row[sampler] = f"{effective(values, positions[..., : g.n_nodes], 4) / spent.cpu:.0f}"
+    return row
 
 
 def huri(rank):
@@ -199,7 +254,7 @@ CASES = {}
 if os.environ.get("RSCRIPT"):
     CASES |= {f"speed {name}": partial(speed, name) for name in PEER_RUNS}
     CASES |= {f"held-out {name}": partial(held_out, name) for name in PEER_RUNS}
-CASES |= {f"NUTS {name}": partial(nuts, name) for name in PEER_RUNS}
+CASES |= {f"samplers {name}": partial(samplers, name) for name in PEER_RUNS}
 CASES |= {f"HuRI rank {rank}": partial(huri, rank) for rank in (8, 16)}
 CASES |= {f"growth {n:,} nodes": partial(growth, n) for n in (10_000, 100_000)}
 

@@ -158,6 +158,9 @@ def test_a_sample_is_fitted_on_the_pairs_that_it_tested(net):
     fit = em.fit(0, star, 0)
     assert f"{48 * 47 // 2 - 28 * 27 // 2} pairs tested" in repr(fit)
     assert not set(fit.candidates().source) & set(star.tested)
+    rolled = em.fit(0, jn.designs.Snowball(seeds=2, waves=1).sample(0, net.graph)[0], 0)
+    _, draws = rolled._as_observed(0, 20)
+    assert any(not rolled._setting.observed.coverage.covers(x.edges).all() for x in draws)
     thinned = em.fit(0, jn.designs.Incident(p=0.5).sample(0, net.graph)[0], 0)
     assert_recovers(thinned, {"intercept": special.ndtri(net.is_edge.mean())})
 

@@ -95,14 +95,15 @@ class Chances:
             positions = draws.positions + np.sqrt(variance) * random.normal(size=variance.shape)
             posterior = jax.device_put(Posterior(draws._replace(positions=positions), 0 * variance))
         spurious, missed = (0.0, 0.0) if draws.rates is None else draws.rates[draw, :2]
-        edges = []
+        coverage, edges = self.setting.observed.coverage, []
+        rolled = coverage.snowball is not None
         for first, chance, code in self._tiles(posterior, (draw, draw + 1), False):
-            if as_reported and draws.rates is None:
-                chance *= reported_pairs.is_tested(code)
-            elif as_reported:
-                trials = hits_of(code) + misses_of(code)
+            if as_reported:
+                # Whom a snowball tests depends on the edges, so any pair may come to be tested.
+                trials = 1 * (code != EXCLUDED) if rolled else hits_of(code) + misses_of(code)
                 each = np.arange(trials.max() + 1)
                 if_gap, if_edge = (1 - (1 - spurious) ** each)[trials], (1 - missed**each)[trials]
                 chance = if_gap + chance * (if_edge - if_gap)
             edges.append(first + np.argwhere(random.random(chance.shape) < chance))
-        return np.vstack(edges).astype(np.int32)
+        edges = np.vstack(edges).astype(np.int32)
+        return edges[coverage.seen_in(edges)] if as_reported and rolled else edges
