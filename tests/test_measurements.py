@@ -198,6 +198,7 @@ TOTALS = {"u": [*"ab"], "v": [*"bc"], "hits": [1, 4]}
         (lambda: Measurements.from_events([(1, 2, 0), (1, 3, 1e12)], width=1), "up to 1,000,000"),
         (lambda: Measurements.from_events([(1, 2, "2024-01-05")], width=3), "needs a unit"),
         (lambda: Measurements.from_events([(1, 9, 0)], nodes=3), "Row 0 names 9"),
+        (lambda: Measurements.from_events([(1, 2, 45352), (1, 2, 45360)], width="1D"), "seconds"),
         (lambda: Measurements.from_events([]), "no events"),
         (lambda: Measurements.from_counts([[1, -2, 0]]), "the count"),
     ],
@@ -249,6 +250,7 @@ def test_other_files(read_text, tmp_path):
         ("u,v,time\n\n1,2,5\n1,3,6\n1,3,soon\n", r"data\.csv: Line 5: the time 'soon'"),
         ("u,v,hits,trials\n1,2,1,2\n1,3,3,2\n", "Line 3 has more hits than trials"),
         ("u,v\n1,2\n", "one occasion"),
+        ("prey,hits,trials\nb,1,2\nc,2,2\n", "two columns of nodes"),
     ]:
         with pytest.raises(ValueError, match=message):
             read_text(text)

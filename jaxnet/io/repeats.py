@@ -206,6 +206,8 @@ def _settle_columns(
         [columns.named(frame, names[x], x) for x in ("hits", "counts") if names[x] is not None],
         "",
     )
+    if format == "pairs":
+        taken += [columns.usual(frame, x) for x in ("hits", "trials", "counts", "effort")]
     if format == "events":
         if parsed.names is None and names["time"] is None and names["occasion"] is None:
             names["time"] = _unnamed_time(parsed, names)

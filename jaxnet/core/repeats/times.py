@@ -118,6 +118,11 @@ def into_windows(times: np.ndarray, windows: Any, width: Any) -> tuple[np.ndarra
     # The margin keeps 0.3 in the window that starts at 3 times 0.1.
     window = np.floor((times - first) / step + (1e-9 if times.dtype.kind == "f" else 0))
     count = _within_limit(window.max() + 1)
+    if count == 1 and not dated and np.asarray(width).dtype.kind not in "iuf":
+        raise ValueError(
+            f"Taken as seconds, all times fall in one window of {width}. If they are in another "
+            "unit, such as a spreadsheet's days, give width= as a number in that unit."
+        )
     return window.astype(np.int32), first + step * np.arange(count)
 
 
