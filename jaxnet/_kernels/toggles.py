@@ -140,7 +140,8 @@ def _step(
         odds = lax.exp(lax.clamp(-300.0, (delta * theta).sum(), 300.0))
         return delta, odds / adding
 
-    delta, weight = lax.cond(valid, weigh, lambda: (jnp.zeros_like(theta), np.float64(0)))
+    nothing = jnp.zeros_like(theta), np.float64(0)
+    delta, weight = lax.cond(valid, partial(natively, weigh), lambda: nothing)
     uniform = (words[3].astype(float) + 0.5) * 2.0**-32
     if held is None:
         ratio = weight * plan.deleting / (count + 1 - plan.n_fixed)
@@ -176,14 +177,14 @@ def _advance(
 
         def step(t: Array, carry: tuple[State, Any]) -> tuple[State, Any]:
             own: Any = [read(x, t) for x in words]
-            return _step(change, theta, plan, own, t % 3, *carry)
+            return natively(_step, change, theta, plan, own, t % 3, *carry)
 
         held = (np.int64(0), np.float64(1), np.False_) if swaps else None
         return lax.fori_loop(0, BLOCK, step, (state, held))[0]
 
     def record(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         first = run.first + number * run.blocks_apart
-        state = lax.fori_loop(first, first + run.blocks_apart, block, carry[0])
+        state = lax.fori_loop(first, first + run.blocks_apart, partial(natively, block), carry[0])
         return state, write(carry[1], number, jnp.append(state.statistics, state.n_edges))
 
     return lax.fori_loop(0, run.records, record, (state, jnp.zeros((RECORDS, len(theta) + 1))))
@@ -223,6 +224,6 @@ def replay(change: Change, graph: LiveGraph, pairs: Array, count: Array, build: 
             return graph, write(carry[1], t, row)
 
         columns = jax.eval_shape(lambda: change(graph, *pairs[0])).shape[0] + 1
-        return lax.fori_loop(0, count, one, (graph, jnp.zeros((PAIRS, columns))))
+        return lax.fori_loop(0, count, partial(natively, one), (graph, jnp.zeros((PAIRS, columns))))
 
     return natively(loop, change, graph, pairs, count, build)

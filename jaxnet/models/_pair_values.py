@@ -75,8 +75,12 @@ def _of_matrix(graph: Graph, matrix: Any) -> PairValues:
         )
     cells.sum_duplicates()
     pairs, values = np.column_stack(cells.coords), cells.data.astype(float)
-    given = values != 0
-    return PairValues([""], pairs[given], values[given, None], 0.0)
+    pairs, values = pairs[values != 0], values[values != 0]
+    # A cell without its mirror image gets a 0 there, so that the conflict shows.
+    codes = pairs.astype(np.int64) @ [[graph.n_nodes, 1], [1, graph.n_nodes]]
+    alone = pairs[~np.isin(codes[:, 1], codes[:, 0]), ::-1]
+    values = np.append(values, np.zeros(len(alone)))
+    return PairValues([""], np.vstack([pairs, alone]), values[:, None], 0.0)
 
 
 def part_of(graph: Graph, given: PairValues, name: str) -> Part:

@@ -6,7 +6,7 @@ it was given most of them.
 Examples
 --------
 >>> import jaxnet as jn
->>> g = jn.Graph.from_edges([(0, 1), (1, 2)], node_attrs={"age": [30, 34, 50]})
+>>> g = jn.Graph.from_edges([(0, 1), (1, 2)], 3, node_attrs={"age": [30, 34, 50]})
 >>> columns = bind([edges(), absdiff("age")], g)
 >>> columns.names, columns.at(*g.edges.T).tolist()
 (('edges', 'absdiff.age'), [[1.0, 4.0], [1.0, 16.0]])

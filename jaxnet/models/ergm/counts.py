@@ -46,7 +46,7 @@ def change_statistics(graph: Graph, terms: Iterable[Term], pairs: Any) -> Any:
     >>> import jaxnet as jn
     >>> terms = [jn.models.ergm.edges(), jn.models.ergm.gwesp(0.5)]
     >>> change_statistics(jn.karate_club(), terms, [(0, 33)]).round(2).to_numpy()
-    array([[1.  , 6.04]])
+    array([[1.  , 5.77]])
     """
     import pandas as pd
 

@@ -159,7 +159,10 @@ def _by_chains(blank: ErgmFit, precision: float, progress: bool | None) -> ErgmF
     space, coverage, key = blank._space, blank._coverage, blank._key
     model, edges = space.model, coverage.edges
     observed, hidden = model.statistics(edges), space.untested(coverage)
-    start, safe, rows = _starts(model, coverage, observed)
+    absent = model.free & model.counts & (observed < 1e-9)
+    if absent.any() and not hidden.n_pairs:  # Untested pairs could hold what was not seen.
+        raise failures.unbounded(model, -absent.astype(float))
+    start, safe, rows = _starts(model, coverage)
     free = model.free.copy()
     free[0] &= not space.fixed_edges
     n_edges = len(edges) * space.n_pairs / coverage.n_pairs
@@ -198,10 +201,8 @@ def _by_chains(blank: ErgmFit, precision: float, progress: bool | None) -> ErgmF
     )
 
 
-def _starts(model: Model, coverage: Coverage, observed: np.ndarray) -> tuple[np.ndarray, ...]:
+def _starts(model: Model, coverage: Coverage) -> tuple[np.ndarray, ...]:
     """The pseudo-likelihood estimate, one without dependence, and rows of change statistics."""
-    if (absent := model.free & model.counts & (observed < 1e-9)).any():
-        raise failures.unbounded(model, -absent.astype(float))
     design, n_edges = regression.sampled_design(model, coverage), len(coverage.edges)
     zero, plain = model.with_offsets(), model.free & model.independent
     if regression.n_covariate_rows(model, coverage) <= _CHEAP_ROWS:
