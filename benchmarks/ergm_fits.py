@@ -10,6 +10,7 @@ import math
 import os
 import subprocess
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -83,6 +84,7 @@ def spread(coefs, se):
 def race(name):
     import jaxnet as jn
 
+    warnings.simplefilter("ignore", jn.Notice)
     given, coef, se, (statnet, ergmx) = MODELS[name]
     files = [str(Path(os.environ["JAXNET_DATA"], f"{name}_{x}.csv")) for x in ("edges", "nodes")]
     g = jn.read(files[0], nodes=files[1])

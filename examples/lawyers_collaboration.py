@@ -30,7 +30,9 @@ else:
 
 plain, closure = ergm.fit(0, g, attributes), ergm.fit(0, g, terms)
 print(closure.summary(), end="\n\n")
-print(pd.DataFrame({"with closure": closure.coef, "without": plain.coef.round(3)}, closure.coef.index))
+print(
+    pd.DataFrame({"with closure": closure.coef, "without": plain.coef.round(3)}, closure.coef.index)
+)
 print(f"AIC {closure.aic:.1f} with closure, {plain.aic:.1f} without")
 closure.plot().figure.savefig("lawyers_collaboration.png", dpi=100)
 print("Saved lawyers_collaboration.png")

@@ -61,7 +61,9 @@ def exact_fit(counts, agrees, allowed=slice(None)):
     """The maximum of the likelihood of the graphs that agree with the data, and its value."""
 
     def loss(theta):
-        return special.logsumexp(counts[allowed] @ theta) - special.logsumexp(counts[agrees] @ theta)
+        return special.logsumexp(counts[allowed] @ theta) - special.logsumexp(
+            counts[agrees] @ theta
+        )
 
     found = optimize.minimize(loss, np.zeros(counts.shape[1]))
     return found.x, -found.fun
@@ -69,7 +71,7 @@ def exact_fit(counts, agrees, allowed=slice(None)):
 
 def assert_near(fit, coef, log_likelihood):
     assert (abs(fit.coef - coef) < 4.5 * fit.mc_se).all()
-    assert (fit.mc_se < 0.041 * fit.se).all()
+    assert (fit.mc_se < 0.036 * fit.se).all()
     assert abs(fit.log_likelihood - log_likelihood) < 4.5 * fit.log_likelihood_se + 0.003
 
 
@@ -102,7 +104,11 @@ def test_covariates_count_what_statnet_counts():
     table = pd.DataFrame({"a": [1, 5, 0], "b": [0, 4, 5], "km": [2.0, 3.0, 7.0]})
     terms = [
         *[ergm.nodecov("x"), ergm.absdiff("x"), ergm.absdiff("x", 2), ergm.nodefactor("f")],
-        *[ergm.nodematch("f"), ergm.nodematch("f", True, ["c", "b"]), ergm.nodemix("f", ["a", "b"])],
+        *[
+            ergm.nodematch("f"),
+            ergm.nodematch("f", True, ["c", "b"]),
+            ergm.nodemix("f", ["a", "b"]),
+        ],
         *[ergm.edgecov(table, default=0), ergm.edgecov(matrix, "m"), ergm.edgecov(SIX, "g")],
         ergm.edgecov(sparse.csr_array(matrix), "s"),
     ]
@@ -192,7 +198,9 @@ def test_constrained_fits_and_offsets_agree_with_enumeration():
     fixed = ergm.fit(KEY, SIX, CLOSURE[1:], fixed_edges=True)
     assert_near(fixed, *exact_fit(counts[:, 1:], seen, counts[:, 0] == 7))
     capped = ergm.fit(KEY, SIX, CLOSURE, max_degree=3)
-    assert (abs(capped.coef - exact_fit(counts, seen, degrees.max(1) <= 3)[0]) < 4.5 * capped.mc_se).all()
+    assert (
+        abs(capped.coef - exact_fit(counts, seen, degrees.max(1) <= 3)[0]) < 4.5 * capped.mc_se
+    ).all()
     held = ergm.fit(KEY, SIX, [ergm.edges(), ergm.offset(CLOSURE[1], 0.103365)])
     assert held.coef.tolist() == pytest.approx([-0.324135, 0.103365], abs=0.05)
 
@@ -201,7 +209,9 @@ def test_constrained_fits_and_offsets_agree_with_enumeration():
 def test_a_sample_gives_the_likelihood_of_its_tested_pairs(design):
     tested = [0, 1, 2, 3, 4] if design == "Induced" else [0, 3, 5]
     (u, v), (flags, counts, _) = np.triu_indices(6, 1), all_graphs(6)
-    known = np.isin([u, v], tested).all(0) if design == "Induced" else np.isin([u, v], tested).any(0)
+    known = (
+        np.isin([u, v], tested).all(0) if design == "Induced" else np.isin([u, v], tested).any(0)
+    )
     linked = SIX.to_dense()[u, v] == 1
     seen = Graph.from_edges(np.column_stack([u, v])[known & linked])
     sample = getattr(jn.designs, design)(0.5).observed(seen, tested=tested, population=6)

@@ -27,7 +27,7 @@ _LEAST_PROPOSALS = 2**19
 _NEAR = 0.4
 #: Of the information in the whole graph, the least share that the tested pairs are taken to hold.
 _LEAST_SEEN = 0.02
-DEFAULT_PRECISION = 0.04
+DEFAULT_PRECISION = 0.035
 #: The precision that must do when the records run out.
 _ROUGH = 0.15
 
