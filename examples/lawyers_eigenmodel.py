@@ -31,7 +31,7 @@ g = jn.read(sys.argv[1], nodes=sys.argv[2]) if sys.argv[1:] else simulated_firm(
 terms = [em.nodematch("Office"), em.nodematch("Practice"), em.nodecov("Seniority")]
 
 others = {"block model": jn.models.sbm.fit, "common neighbours": "common_neighbours"}
-compared = em.compare_ranks(0, g, [0, 2], covariates=terms, beside=others)
+compared = em.compare_ranks(0, g, [0, 2], covariates=terms, beside=others, folds=4)
 print(compared, end="\n\n")
 
 fit = em.fit(0, g, rank=2, covariates=terms)

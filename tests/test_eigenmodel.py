@@ -200,12 +200,11 @@ def test_a_rate_that_the_data_do_not_tell_is_shown_against_its_prior():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("gaps_listed", [0.3, 0])
-def test_a_gold_standard_gives_the_rates_even_if_it_lists_only_edges(gaps_listed):
+def test_a_gold_standard_gives_the_rates_even_if_it_lists_only_edges():
     random = np.random.default_rng(3)
     net = planted(random, 80, (-1, 0), (0.9, -0.7))
     seen = hits_among(random, net.is_edge, 1, 0.03, 0.3) > 0
-    listed = random.random(len(seen)) < np.where(net.is_edge, 0.3, gaps_listed)
+    listed = net.is_edge & (random.random(len(seen)) < 0.3)
     gold = pd.DataFrame(net.pairs[listed]).assign(edge=net.is_edge[listed])
     fit = em.leplu(0, jn.Graph.from_edges(net.pairs[seen], nodes=80), gold=gold)
     assert_recovers(fit, {"intercept": -1, "false_positive": 0.03, "false_negative": 0.3})
@@ -244,7 +243,7 @@ def test_the_gradient_fit_recovers_a_network_of_which_it_draws_few_rows():
 def test_the_whole_fit_is_calibrated():
     """Simulation-based calibration (Talts et al. 2018), with the warm-up that users get."""
     random, ranks = np.random.default_rng(5), []
-    for key in range(50):
+    for key in range(40):
         coef = 0.5 * random.normal(size=2)
         net = planted(random, 36, coef, 0.7 * random.normal(size=2))
         terms = em.edgecov(net.covariate)

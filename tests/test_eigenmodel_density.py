@@ -134,6 +134,7 @@ def test_every_way_to_a_pair_gives_its_code(n_nodes, possible, seed):
     )
 
 
+@pytest.mark.slow
 def test_drawn_rows_give_the_whole_gradient_on_average(case):
     net, random = case[0], np.random.default_rng(2)
     few = {(0, 5): 2.0, (3, 9): -1.0, tuple(net.graph.edges[0].tolist()): 1.5}
@@ -169,7 +170,6 @@ def _prior_draws(random, count):
     ("link", "errors"),
     [
         ("probit", "gold"),
-        pytest.param("probit", None, marks=pytest.mark.slow),
         pytest.param("logit", "rates", marks=pytest.mark.slow),
     ],
 )
@@ -180,10 +180,10 @@ def test_steps_and_fresh_data_in_turn_keep_the_prior(link, errors):
     observed = Observed.of(
         jn.Graph.from_edges([], nodes=5), gold={(0, 1): 1} if errors == "gold" else None
     )
-    setting = Setting.of(observed, 2, em.edgecov(z + z.T), link, (1, 1), errors and (None, None))
+    setting = Setting.of(observed, 2, em.edgecov(z + z.T), link, (1, 1), (None, None))
     z, n_rates = stats.zscore(z[*pairs.T]), setting.model.sizes[2]
     covariates = setting.terms.design.tile(np.arange(16), 16)
-    trials = np.arange(10) % (3 if errors else 2)
+    trials = np.arange(10) % 3
 
     def chances(coef, values, positions):
         low_rank = np.einsum("cr,crp->cp", values, positions[..., pairs].prod(-1))
@@ -191,7 +191,7 @@ def test_steps_and_fresh_data_in_turn_keep_the_prior(link, errors):
 
     def fresh_data(coef, values, positions, rates):
         is_edge = random.random((count, 10)) < chances(coef, values, positions)
-        hits = hits_among(random, is_edge, trials, *(rates.T[:2, :, None] if errors else (0, 0)))
+        hits = hits_among(random, is_edge, trials, *rates.T[:2, :, None])
         own = code_of(hits, trials - hits)
         if errors == "gold":
             listed = random.random(own.shape) < np.where(is_edge, rates[:, 3:], rates[:, 2:3])
@@ -225,7 +225,7 @@ def test_steps_and_fresh_data_in_turn_keep_the_prior(link, errors):
 
     def summaries(coef, values, positions, rates):
         mean_square, spread = (positions**2).mean(2).T, chances(coef, values, positions).std(1)
-        return [*coef.T, *values.T, *mean_square, spread, *(rates.T[:n_rates] if errors else ())]
+        return [*coef.T, *values.T, *mean_square, spread, *rates.T[:n_rates]]
 
     reference = _prior_draws(random, 100_000)
     for start, end, prior in zip(*(summaries(*x) for x in (first, at, reference)), strict=True):

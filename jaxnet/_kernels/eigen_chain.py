@@ -1,7 +1,7 @@
 """Hamiltonian Monte Carlo for the eigenmodel, with the true edges summed out.
 
-Trajectories of a set length give several times the effective draws a second of NUTS, and of Gibbs
-sampling with a latent normal for each pair.
+Trajectories of a set length give three or more times the effective draws a second of NUTS, and of
+Gibbs sampling with a latent normal for each pair.
 """
 
 from collections.abc import Callable, Iterator

@@ -66,7 +66,7 @@ def by_mcmc(
         done, before = 0, np.inf
         while True:
             found = posterior.parameters_at(setting, next(runs).reshape(n_chains * draws, -1))
-            told = np.hstack([posterior.reported(setting, found), posterior.probes(setting, found)])
+            told = posterior.monitored(setting, found)
             mixing, done = chains.mixing(told.reshape(n_chains, draws, -1)), done + 1
             # Chains that stay far apart are in separate modes, which no longer run would join.
             worst = np.fmax.reduce(mixing.r_hat)

@@ -63,18 +63,25 @@ def reported(setting: Setting, draws: Parameters) -> np.ndarray:
     return np.hstack([draws.coef @ setting.terms.to_user.T, eigenvalues(setting, draws), *rates])
 
 
-def probes(setting: Setting, draws: Parameters) -> np.ndarray:
+def _probes(setting: Setting, draws: Parameters, count: int) -> np.ndarray:
     """The linear predictors of some pairs, which tell apart modes of like eigenvalues."""
     observed, random = setting.observed, np.random.default_rng(0)
-    anywhere = random.integers(observed.n_nodes, size=(64 * _PROBES, 2))
-    seen = random.permutation(observed.coverage.edges)[: _PROBES // 2]
+    anywhere = random.integers(observed.n_nodes, size=(64 * count, 2))
+    seen = random.permutation(observed.coverage.edges)[: count // 2]
     pairs = np.vstack([seen, anywhere[observed.coverage.covers(anywhere)]])
-    u, v = np.resize(pairs[pairs[:, 0] != pairs[:, 1]], (_PROBES, 2)).T
+    u, v = np.resize(pairs[pairs[:, 0] != pairs[:, 1]], (count, 2)).T
     covariates = setting.terms.design.at(u, v)
     eta = np.einsum(
         "dr,drp->dp", draws.eigenvalues, draws.positions[..., u] * draws.positions[..., v]
     )
     return eta + draws.coef[:, :1] + (0 if covariates is None else draws.coef[:, 1:] @ covariates)
+
+
+def monitored(setting: Setting, draws: Parameters) -> np.ndarray:
+    """What the chains must agree on: the reported quantities, and then at least 32 pairs."""
+    first = reported(setting, draws)
+    # Few widths, so that the diagnostics are seldom compiled.
+    return np.hstack([first, _probes(setting, draws, _PROBES + -first.shape[1] % 16)])
 
 
 def mean_positions(setting: Setting, draws: Parameters) -> tuple[np.ndarray, np.ndarray]:

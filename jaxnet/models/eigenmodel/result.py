@@ -106,7 +106,7 @@ class Eigenmodel:
 
     @property
     def r_hat(self) -> float:
-        """The worst R-hat, over the table's rows and 32 pairs; NaN for the gradient fit."""
+        """The worst R-hat, over the table's rows and some pairs; NaN for the gradient fit."""
         mixing = self._outcome.mixing
         return np.nan if mixing is None else float(np.fmax.reduce(mixing.r_hat))
 
