@@ -74,7 +74,7 @@ class Observed:
         keys = pair_keys(np, *self.pairs.T)
         place = np.searchsorted(keys, wanted)
         listed = np.append(keys, -1)[place] == wanted
-        return np.where(listed, np.append(self.codes, 0)[place], usual).astype(np.int32)
+        return np.where(listed, np.pad(self.codes, (0, 1))[place], usual).astype(np.int32)
 
     @property
     def n_nodes(self) -> int:
