@@ -39,3 +39,4 @@ table["chance of leading"] = (values == values.max(1, keepdims=True)).mean(0)
 if truth is not None:
     table["truth"] = pd.Series(jn.stats.betweenness(truth), truth.labels)
 print(data, pg, table.nlargest(8, "median").round(2).to_string(), sep="\n")
+print("The prior takes all pairs as alike, so a hub may lie above its 95% interval.")

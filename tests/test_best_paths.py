@@ -65,6 +65,14 @@ def test_a_certain_graph_has_its_ordinary_paths():
     assert uncertain.path_lengths(pg).lengths.tolist() == theirs.distances()
 
 
+@pytest.mark.parametrize("doubt", [1e-15, 1e-13, 1e-11])
+def test_detours_along_nearly_certain_edges_are_no_best_paths(doubt):
+    # A posterior gives such values. Within the clique the direct edge always beats two.
+    clique = {(u, v): 1 - doubt for u in range(1, 5) for v in range(u + 1, 5)}
+    pg = from_table({(0, 1): 0.5, (4, 5): 0.5} | clique)
+    np.testing.assert_allclose(uncertain.betweenness(pg), [0, 4, 0, 0, 4, 0], atol=1e-12)
+
+
 def test_a_larger_graph_with_ties_against_igraph():
     g = random_graph(600, 4000, skew=0.7)
     p = np.random.default_rng(0).choice([0.1, 0.25, 0.5, 0.9, 0.99], g.n_edges)

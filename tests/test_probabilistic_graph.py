@@ -47,6 +47,7 @@ class Model:
     [
         lambda: ProbabilisticGraph(G),
         lambda: ProbabilisticGraph(G, "score"),
+        lambda: ProbabilisticGraph(G.with_attrs(edges={"Probability": P})),
         lambda: ProbabilisticGraph(G, P),
         lambda: ProbabilisticGraph(G, jnp.array(P)),
         lambda: ProbabilisticGraph(G, pd.Series(P)),
@@ -102,6 +103,33 @@ def test_errors_name_the_line(read, text, message):
     assert set(ProbabilisticGraph(mended).probability) == {0.5}
 
 
+def test_a_column_passed_itself_is_not_summed(read):
+    g = read("a b 0.4\na b 0.4\nb c 0.3\n")
+    assert ProbabilisticGraph(g, g.edge_attrs["weight"]).probability.tolist() == [0.4, 0.3]
+
+
+def test_a_slip_in_the_probabilities_does_not_make_another_column_theirs(read):
+    g = read("source,target,confidence,verified\na,b,0.4,1\nb,c,O.3,0\nc,d,0.2,1\n")
+    with pytest.raises(ValueError, match=r"Say where.*'confidence', 'verified'"):
+        ProbabilisticGraph(g)
+    with pytest.raises(ValueError, match=r"'b' - 'c' is 'O\.3', which is not a number"):
+        ProbabilisticGraph(g, "confidence")
+
+
+def test_probabilities_by_pair():
+    both_ways = TABLE.stack().loc[lambda p: p > 0]
+    assert ProbabilisticGraph(G, both_ways).probability.tolist() == P
+    with pytest.raises(ValueError, match=r"'b' - 'a' is given as 0\.9 and as 0\.1"):
+        ProbabilisticGraph(G, dict(both_ways) | {("b", "a"): 0.1})
+    with pytest.warns(jn.Notice, match="1 pair that the graph lacks"):
+        ProbabilisticGraph(G, dict(both_ways) | {("a", "d"): 0.8})
+
+
+def test_a_graph_that_is_all_background():
+    pg = ProbabilisticGraph(jn.Graph.from_edges([], nodes=3), background=0.25)
+    np.testing.assert_array_equal(pg.to_dense(), (1 - np.eye(3)) / 4)
+
+
 TWICE = pd.DataFrame({"u": [1, 2], "v": [2, 1], "probability": [0.5, 0.6]}, [10, 20])
 TWO_MODE = jn.Graph.from_biadjacency([[1, 0], [1, 1]])
 
@@ -112,6 +140,7 @@ TWO_MODE = jn.Graph.from_biadjacency([[1, 0], [1, 1]])
         (lambda: ProbabilisticGraph(G, [0.5, np.nan, 1]), "Row 1: .*'b' - 'c' is missing"),
         (lambda: ProbabilisticGraph(G, [0.5, "high", 1]), "Row 1: .*'high', which is not a num"),
         (lambda: ProbabilisticGraph(G, {("a", "b"): 1}), "'b' - 'c' is missing"),
+        (lambda: ProbabilisticGraph(MATRIX, 0.1), "background= and nodes= by name"),
         (lambda: ProbabilisticGraph(G, [0.5]), "each of the 3 edges"),
         (lambda: ProbabilisticGraph(G, "scor"), "Did you mean 'score'"),
         (lambda: ProbabilisticGraph(G, P, background=2), "background is 2"),

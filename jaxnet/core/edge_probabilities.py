@@ -14,7 +14,7 @@ from jaxnet.core.convert.as_listed import complaint
 from jaxnet.core.convert.edge_lists import Nodes, axis_labels
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import GraphData, as_column
-from jaxnet.core.notices import notify
+from jaxnet.core.notices import counted, notify
 
 
 def checked(values: Any, place: Callable[[int], str]) -> Any:
@@ -23,9 +23,11 @@ def checked(values: Any, place: Callable[[int], str]) -> Any:
         return jnp.asarray(values, float)
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
-        for i, value in enumerate(array.flat):
-            if value is not None and not isinstance(value, int | float | np.number):
-                raise ValueError(f"{place(i)} is {str(value)!r}, which is not a number.")
+        flat = array.ravel()
+        # One slip turns a file's whole column into text, so the slip is named first.
+        for i in np.argsort(_are_numbers(flat), kind="stable").tolist():
+            if flat[i] is not None and not isinstance(flat[i], int | float | np.number):
+                raise ValueError(f"{place(i)} is {str(flat[i])!r}, which is not a number.")
     array = np.array(array, float)
     if fault := complaint(array, place):
         raise ValueError(fault)
@@ -36,14 +38,15 @@ def checked(values: Any, place: Callable[[int], str]) -> Any:
 def of_edges(graph: Graph, given: Any) -> Any:
     """From an attribute's name, one number for all, or one number per edge in order or by pair."""
     if given is None:
-        given = _only_attribute(graph)
+        given = _only_attribute(graph) if graph.n_edges else 0.0
+    # A column that is passed itself is read as by its name, without the sums of repeated rows.
+    given = next((name for name, x in graph.edge_attrs.items() if x is given), given)
     if isinstance(given, str):
         if given not in graph.edge_attrs:
             raise unknown_name("attribute for probability:", given, graph.edge_attrs)
         given = _as_listed(graph, given)
     elif hasattr(given, "items"):
-        given = as_columns({"probability": given}, graph.n_edges, "edge", graph.to_edges)
-        given = given["probability"]
+        given = _by_pair(graph, given)
     elif is_traced(given):
         given = jnp.asarray(given)
     elif np.ndim(given) == 1:
@@ -65,6 +68,24 @@ def of_edges(graph: Graph, given: Any) -> Any:
     return checked(given, place)
 
 
+def _by_pair(graph: Graph, given: Any) -> np.ndarray:
+    """From a dict or Series, which may give a pair in both directions, or only number its rows."""
+    items = list(given.items())
+    if items and all(isinstance(key, tuple) and len(key) == 2 for key, _ in items):
+        first: dict[frozenset[Any], tuple[Any, Any]] = {}
+        for (u, v), value in items:
+            _, other = first.setdefault(frozenset((u, v)), ((u, v), value))
+            if other is not value and other != value:
+                raise ValueError(
+                    f"The probability of {u!r} - {v!r} is given as {other} and as {value}. A pair "
+                    "has one probability."
+                )
+        given = dict(first.values())
+        if (extra := len(given) - graph.n_edges) > 0:
+            notify([f"Left out the probability of {counted(extra, 'pair')} that the graph lacks."])
+    return as_columns({"probability": given}, graph.n_edges, "edge", graph.to_edges)["probability"]
+
+
 def _as_listed(graph: Graph, name: str) -> Any:
     """An attribute as its rows gave it: a pair that is listed twice is not twice as likely."""
     column = graph.edge_attrs[name]
@@ -78,13 +99,26 @@ def _as_listed(graph: Graph, name: str) -> Any:
 
 def _only_attribute(graph: Graph) -> str:
     noted = {} if graph._host is None else graph._host.as_listed
-    numeric = [name for name, x in graph.edge_attrs.items() if x.dtype != object or name in noted]
     if "probability" in graph.edge_attrs:
         return "probability"
+    if len(named := [name for name in graph.edge_attrs if name.lower() == "probability"]) == 1:
+        return named[0]
+    numeric = [name for name, x in graph.edge_attrs.items() if name in noted or _has_numbers(x)]
     if len(numeric) == 1:
         return numeric[0]
     have = f"one of the edge attributes {numeric}" if numeric else "one number for each edge"
     raise ValueError(f"Say where the probabilities are: pass probability=, {have}.")
+
+
+def _has_numbers(column: np.ndarray) -> bool:
+    """Whether it holds numbers, even if a slip such as "O.3" has turned them all into text."""
+    return column.dtype != object or 2 * _are_numbers(column).sum() >= len(column)
+
+
+def _are_numbers(column: np.ndarray) -> np.ndarray:
+    import pandas as pd
+
+    return np.asarray(pd.notna(pd.to_numeric(column.astype(str), errors="coerce")))
 
 
 def of_matrix(matrix: Any, nodes: Nodes) -> tuple[Graph, Any]:

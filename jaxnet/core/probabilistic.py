@@ -71,7 +71,12 @@ class ProbabilisticGraph:
                 graph, values = edge_probabilities.of_matrix_on(graph, probability)
             else:
                 values = edge_probabilities.of_edges(graph, probability)
-        elif probability is None and (hasattr(graph, "shape") or isinstance(graph, list | tuple)):
+        elif hasattr(graph, "shape") or isinstance(graph, list | tuple):
+            if probability is not None:
+                raise TypeError(
+                    "A matrix holds the probabilities, so pass background= and nodes= by name. "
+                    "For a table of pairs, make a Graph first, with Graph.from_pandas."
+                )
             graph, values = edge_probabilities.of_matrix(graph, nodes)
         else:
             way = "jaxnet.read(path)" if isinstance(graph, str | PathLike) else "Graph.from_..."

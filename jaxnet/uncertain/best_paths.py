@@ -33,6 +33,9 @@ from jaxnet.uncertain.path_results import BestPath, PathLengths
 MAX_NODES_WITH_BACKGROUND = 2000
 # On a smaller graph, idle lanes cost less than compiling a search without them.
 _EDGES_WORTH_A_PROGRAM = 2**12
+# An edge shorter than this share of the longest is lost in the tolerance for ties, so that detours
+# along such edges would all count as best paths.
+_NEGLIGIBLE = 10 * sweeps.TIE
 
 
 def best_path(pg: ProbabilisticGraph, source: Any, target: Any, beta: float = 1.0) -> BestPath:
@@ -127,8 +130,9 @@ def betweenness(pg: ProbabilisticGraph, beta: float = 1.0, *, normalized: bool =
     """The best paths through each node, per unordered pair of others and with ties shared.
 
     A probability of 1 counts as just below 1: of paths that tie, those with the fewest such edges
-    share the pair. So a graph that is certain has its ordinary betweenness. `beta` is as for
-    `best_path`, and `normalized` as for `jaxnet.stats.betweenness`. Works under `jit` and `vmap`.
+    share the pair. So a graph that is certain has its ordinary betweenness. A probability too near
+    1 to tell from it beside the others counts as 1. `beta` is as for `best_path`, and `normalized`
+    as for `jaxnet.stats.betweenness`. Works under `jit` and `vmap`.
 
     Examples
     --------
@@ -137,7 +141,7 @@ def betweenness(pg: ProbabilisticGraph, beta: float = 1.0, *, normalized: bool =
     >>> jn.uncertain.betweenness(jn.ProbabilisticGraph(g, [0.9, 0.8, 0.72])).tolist()
     [0.0, 0.5, 0.0]
     """
-    batch, lengths, has_zeros = _as_batch(pg, beta)
+    batch, lengths, has_zeros = _as_batch(pg, beta, negligible=_NEGLIGIBLE)
     return betweenness_along(pg.graph, batch, lengths, normalized, has_zeros)
 
 
@@ -167,9 +171,17 @@ def _every_pair(pg: ProbabilisticGraph) -> tuple[Graph, Any]:
     return graph, xp.concatenate([pg.probability, unlisted])
 
 
-def _as_batch(pg: ProbabilisticGraph, beta: Any) -> tuple[Batch, EdgeValues, bool]:
-    """The pairs that can be edges as a batch of one, their lengths, and whether one may be 0."""
+def _as_batch(
+    pg: ProbabilisticGraph, beta: Any, negligible: float = 0.0
+) -> tuple[Batch, EdgeValues, bool]:
+    """The pairs that can be edges as a batch of one, their lengths, and whether one may be 0.
+
+    Lengths below the share `negligible` of the longest become 0.
+    """
     graph, _, lengths = _lengths(pg, beta)
+    xp = jnp if is_traced(lengths) else np
+    longest = lengths.max(initial=0, where=lengths < np.inf)
+    lengths = xp.where(lengths < negligible * longest, 0, lengths)
     skeleton, whole = graph._skeleton, Batch._of(graph)
     usable = shapes.padded(lengths < np.inf, skeleton.edge_slots).astype(np.uint32)[:, None]
     batch = replace(whole, _blocks=(Worlds(skeleton, whole._blocks[0].nodes, Bits(usable, 1)),))
