@@ -100,7 +100,8 @@ def real(name, corrected):
     edges, nodes, known, icl, recorded = REAL[name]
     folder = Path(os.environ["JAXNET_DATA"])
     g = jn.read(folder / edges, nodes=nodes and folder / nodes)
-    fit = partial(jn.models.sbm.fit, graph=g, degree_correction=corrected)
+    blocks = range(1, 13) if recorded else None  # The range that blockmodels was given.
+    fit = partial(jn.models.sbm.fit, graph=g, blocks=blocks, degree_correction=corrected)
     _, first = timed(lambda: fit(0))
     warm, fits = median_time(fit), sorted(map(fit, range(5)), key=lambda x: x.icl)
     labels, theirs = graph_tool(name, g, corrected, seeds=3)

@@ -217,6 +217,15 @@ def test_two_sides_are_no_structure_if_the_graph_declares_them():
 
 
 @pytest.mark.slow
+def test_groups_too_faint_for_the_criterion_are_found_if_their_number_is_given():
+    rates = np.array([[7.8, 2.2], [2.2, 7.8]]) / 8000
+    g = jn.generators.block_model(KEY, [4000, 4000], rates)[0].graph
+    fit = sbm.fit(KEY, g, 2)
+    assert sbm.adjusted_rand(fit.membership, g.node_attrs["block"]) > 0.25
+    np.testing.assert_allclose(fit.rates, rates, 0.2)
+
+
+@pytest.mark.slow
 def test_the_search_widens_for_many_blocks():
     g = jn.Graph.from_networkx(nx.connected_caveman_graph(20, 12))
     assert sbm.adjusted_rand(sbm.fit(KEY, g).membership, g.labels // 12) == 1

@@ -143,7 +143,8 @@ def _expected_pull(problem: Problem, sums: Sums, rates: Array) -> Array:
     return problem.shape + jnp.maximum(product(sums.around, rates.astype(sums.around.dtype)), 1e-9)
 
 
-def _with_fixed(problem: Problem, tau: Array) -> Array:
+def with_fixed(problem: Problem, tau: Array) -> Array:
+    """Memberships in which the known blocks are sure, and padding has none."""
     known = problem.fixed[:, None]
     tau = jnp.where(known >= 0, known == np.arange(tau.shape[1])[None], tau)
     return jnp.where(problem.real, tau, 0)
@@ -167,7 +168,7 @@ def _memberships(problem: Problem, theta: Array | None, sums: Sums, rates: Array
         scores -= problem.pull * jnp.log(_expected_pull(problem, sums, rates))
     scores = stored(scores + prior)
     weights = stored(jnp.exp(scores - scores.max(1, keepdims=True)))
-    return _with_fixed(problem, weights / product(weights, jnp.ones((len(rates), 1), narrow)))
+    return with_fixed(problem, weights / product(weights, jnp.ones((len(rates), 1), narrow)))
 
 
 class _State(NamedTuple):
@@ -186,7 +187,7 @@ def solve(
     tau = one_hot(problem, labels, slots)
     # A rate of 0 would keep every node where it is.
     shares = (column_totals(tau) / problem.n_nodes).astype(np.float32)
-    tau = _with_fixed(problem, 0.9 * tau + 0.1 * shares[None])
+    tau = with_fixed(problem, 0.9 * tau + 0.1 * shares[None])
 
     def iterate(state: _State) -> _State:
         tau, theta = state.tau, state.theta

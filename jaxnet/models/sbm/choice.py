@@ -1,9 +1,11 @@
 """The choice of a number of blocks under one model."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 
-from jaxnet._kernels import propensities, shapes
+from jaxnet._kernels import block_beliefs, block_em, propensities, shapes
 from jaxnet.core.batch import MAX_BYTES
 from jaxnet.core.notices import notify
 from jaxnet.models.sbm.result import Score
@@ -15,6 +17,7 @@ _FIRST_SLOTS = 16
 _BYTES_PER_CELL = 40
 # A larger shape would cost EM its precision.
 _MOST_SHAPE = 100
+_SPARSE_DEGREE = 20
 
 
 def _slots(size: int) -> int:
@@ -54,11 +57,42 @@ class Choice:
             self._leading[size], finished[size] = search.finish(leader, shape)
             self.scores[size] = self._score(self._leading[size])
         self.partition, self.memberships = self._leading[size], finished[size]
+        self.edges, self.pairs = self._counts()
+        if self._is_too_faint():
+            notify([f"The ICL prefers one block to {size}, so these groups may be chance."])
+            self._propagate()
         self.icl = self.scores[size].icl
 
     @property
     def _size(self) -> int:
         return max(self.scores, key=lambda size: self.scores[size].icl)
+
+    def _counts(self) -> tuple[np.ndarray, np.ndarray]:
+        return jax.device_get(block_em.counts_between(self.search.problem, self.memberships))
+
+    def _is_too_faint(self) -> bool:
+        """Whether a sparse network was made to take blocks that do worse than a single one.
+
+        Variational EM then either loses the groups, or is sure of groups that it made up.
+        """
+        search, size = self.search, self.partition.size
+        n_nodes, n_ends = search.network.n_nodes, search.network.ends.size
+        is_sparse = 0 < n_ends < min(_SPARSE_DEGREE, n_nodes / 50) * n_nodes
+        fits = _BYTES_PER_CELL * n_ends * size <= MAX_BYTES
+        if size == 1 or size not in search.clusters or not (is_sparse and fits):
+            return False
+        return search.as_it_is(1, np.zeros(n_nodes, np.uint8)).icl > self.partition.icl
+
+    def _propagate(self) -> None:
+        search, size, network = self.search, self.partition.size, self.search.network
+        labels = shapes.padded(network.aligned(search.clusters[size], size), len(self.memberships))
+        found = block_beliefs.propagate(search.problem, network.padded_ends, labels, size)
+        tau, edges, change = jax.device_get(found)
+        self.memberships = shapes.padded(tau, search.slots, axis=1)
+        self.edges, self.pairs = edges, self._counts()[1]
+        partition = search.as_it_is(size, tau[: network.n_nodes].argmax(1))
+        self.partition = replace(partition, bound=self.partition.bound, converged=change < 1e-3)
+        self.scores[size] = self._score(self.partition)
 
     def _widen(self) -> None:
         network = self.search.network

@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
-import jax
 import numpy as np
 from jax.core import eval_context
 
-from jaxnet._kernels import block_em
 from jaxnet._kernels.device import is_traced, require_x64
 from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.estimate import Status, announce
@@ -157,7 +155,6 @@ def _result(
     coverage: Coverage, best: Choice, choices: list[Choice], names: list[Any]
 ) -> BlockModel:
     search, final, tau, size = best.search, best.partition, best.memberships, best.partition.size
-    edges, pairs = jax.device_get(block_em.counts_between(search.problem, tau))
     tau = tau[: coverage.n_nodes, :size].astype(float)
     tau /= tau.sum(1, keepdims=True)
     # The largest blocks come first, but those that the user named keep their numbers.
@@ -174,8 +171,8 @@ def _result(
         replace(coverage, kept=kept),
         tau,
         block,
-        edges[cells],
-        pairs[cells],
+        best.edges[cells],
+        best.pairs[cells],
         propensity,
         intensity,
         tuple(score for choice in choices for score in choice.scores.values()),

@@ -56,6 +56,8 @@ class Search:
     ) -> None:
         self.network, self.corrected, self.random, self.tick = network, corrected, random, tick
         self.found: dict[int, list[Partition]] = {}
+        #: The spectral clusters of each size.
+        self.clusters: dict[int, np.ndarray] = {}
         self._tried: set[tuple[int, int]] = set()
 
     def explore(self, wanted: list[int], slots: int) -> None:
@@ -90,6 +92,10 @@ class Search:
             final.bound = partition.bound
         return final, np.asarray(tau)[0]
 
+    def as_it_is(self, size: int, labels: np.ndarray) -> Partition:
+        """These labels, scored without a step of EM."""
+        return self._solve(self.problem, [(size, labels)], 0, 0.0)[0][0]
+
     def _starts(self, wanted: list[int]) -> list[tuple[int, np.ndarray]]:
         n_nodes, rows, slots = self.network.n_nodes, len(self.problem.degree), self.slots
         noise = self.random.standard_normal((rows, slots), np.float32)
@@ -104,7 +110,8 @@ class Search:
             weights = np.where(np.arange(slots) < size, weights, 0).astype(np.float32)
             draws = self.random.random(slots, np.float32)
             labels = block_starts.clusters(self.problem.bare, vectors, weights, size, draws)
-            starts.append((size, np.asarray(labels)[:n_nodes]))
+            self.clusters[size] = np.asarray(labels)[:n_nodes]
+            starts.append((size, self.clusters[size]))
             if self._effort > 2:
                 starts.append((size, self.random.integers(size, size=n_nodes, dtype=np.uint8)))
         return starts
