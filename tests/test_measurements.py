@@ -208,6 +208,81 @@ def test_bad_input_names_its_cause(build, message):
         build()
 
 
+@pytest.mark.parametrize(
+    "spelling", ["%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%a %d/%m/%Y %H:%M", "%H:%M %d/%m/%Y"]
+)
+def test_dates_without_separators_or_after_other_words(read_text, spelling):
+    days = pd.date_range("2024-01-30 09:00", periods=4)
+    data = read_text("from,to,time\n" + "".join(f"a,b,{x:{spelling}}\n" for x in days), width="1D")
+    assert data.occasions.tolist() == days.normalize().tolist()
+
+
+def test_a_list_of_groups_follows_the_numbers_of_the_occasions():
+    table = pd.DataFrame({"u": 0, "v": range(1, 12), "screen": [f"s{i}" for i in range(1, 12)]})
+    data = Measurements.from_events(table[::-1], groups=[*"aaaaabbbbbb"])
+    assert data.to_frame()["hits a"].tolist() == [1] * 5 + [0] * 6
+
+
+@pytest.mark.parametrize("name", ["detected", "seen", "visits"])
+def test_a_row_that_says_not_seen_is_no_sighting(read_text, name):
+    data = read_text(f"u,v,round,{name}\na,b,1,1\na,c,1,0\na,b,2,1\nb,c,2,1\na,c,3,0\n")
+    assert by_pair(data) == pairs_of(ab=(2, 3), bc=(1, 3))
+
+
+def test_a_series_of_counts_goes_by_its_index():
+    counts = pd.Series([1] * 5 + [2] * 2 + [4] * 3).value_counts()
+    assert Measurements.from_histogram(counts).histogram.tolist() == [5, 2, 0, 3]
+    assert Measurements.from_histogram(pd.Series([5, 2])).histogram.tolist() == [5, 2]
+
+
+@pytest.mark.parametrize("name", ["count", "hits"])
+def test_the_sum_of_the_flags_does_not_replace_them(read_text, name):
+    data = read_text(f"u,v,s1,s2,s3,{name}\na,b,1,1,1,3\na,c,0,1,0,1\nb,c,1,0,1,2\n")
+    assert by_pair(data) == pairs_of(ab=(3, 3), ac=(1, 3), bc=(2, 3))
+
+
+def test_columns_that_are_two_sides():
+    table = pd.DataFrame({"plant": [1, 1, 2], "pollinator": [1, 3, 2], "visits": [4, 1, 2]})
+    data = Measurements.from_pandas(table)
+    assert (data.n_pairs, data.n_seen) == (6, 3)
+    rows = [(a, b, 1) for a in "abcde" for b in "vwxyz"]
+    data = Measurements.from_pandas(pd.DataFrame(rows, columns=["u", "v", "visits"]))
+    assert "two_mode=True" in data.notices[0]
+
+
+def test_histories_in_one_column_keep_their_zeros(read_text):
+    data = read_text("history,freq\n110,5\n010,7\n001,9\n111,2\n")
+    assert data.histogram.tolist() == [16, 5, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        ("u,v,s1,s2,s3\np,q,1,0,1\np,r,0,1,ND\nq,r,1,1,1\n", {}, "Line 3: 's3' is 'nd'"),
+        (
+            "u,v,s1,s2,s3\n" + "".join(f"p,q{i},1,,\np,r{i},,1,1\n" for i in range(4)),
+            {},
+            "no test ever missed",
+        ),
+        ("u,v,time\na,b,1706605200000\na,b,1706691600000\n", {"width": "1D"}, "milliseconds"),
+        ("u,v,time\na,b,2024-01-05\na,b,2024-03-05\n", {"width": "1M"}, "months or minutes"),
+        ("u,v,time\na,b,24-01-30\na,b,24-02-01\n", {}, "start or end with its year"),
+        ("u,v,day,time\na,b,1,0900\na,b,1,1700\na,b,2,930\n", {}, "starts again with each 'day'"),
+        ("u,v,run\na,b,Mon\na,b,Tue\na,b,Fri\n", {"groups": [*"aab"]}, "no clear order"),
+        ("".join(f"{i} {i + 1} 0.{i}5\n" for i in range(30)), {}, "may be a weight"),
+    ],
+)
+def test_an_ambiguous_file_is_refused(read_text, text, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        read_text(text, **arguments)
+
+
+@pytest.mark.parametrize(("other", "message"), [("1", "one type"), ("", "Row 1 lacks a label")])
+def test_labels_that_would_not_be_matched_are_refused(other, message):
+    with pytest.raises(ValueError, match=message):
+        Measurements.from_events({"u": [1, 2], "v": ["x", other], "time": [1, 2]})
+
+
 @pytest.fixture
 def read_text(tmp_path):
     def read(text, name="data.csv", **arguments):

@@ -152,6 +152,7 @@ def _as_options(message: str) -> str:
     message = message.replace("day_first=True", "--day-first").replace(
         "day_first=False", "--month-first"
     )
+    message = message.replace("two_mode=True", "--two-mode")
     names = "|".join(_OPTIONS)
     return re.sub(
         rf"(?<![(\w])({names})=(?=([\w'])?)", lambda m: f"--{m[1]}{' ' if m[2] else ''}", message

@@ -134,6 +134,8 @@ def _parsed(sheet: Sheet, header: bool | None, arguments: Mapping[str, Any]) -> 
         names = {columns.simple(cell) for cell in row.cells}
         if wanted:
             return wanted <= names
+        if row.width <= 2 and names & {*columns.USUAL["history"].split()}:
+            return True
         fresh = not {
             cell for other in below if other.cells != row.cells for cell in other.cells
         } & {*row.cells} - {""}
@@ -154,6 +156,9 @@ def _frame(parsed: Parsed) -> Any:
     table, every = parsed.table, range(parsed.table.codes.shape[1])
     names = attribute_names(parsed.names, every) if parsed.names else {i: i for i in every}
     frame = pd.DataFrame({name: table.values(i) for name, i in names.items()})
+    if (history := columns.usual(frame, "history")) is not None:  # 011 is no number.
+        words, places = table.distinct(names[history])
+        frame[history] = np.array(words, object)[places]
     if parsed.names and not parsed.names[0]:
         frame = frame.rename(columns={frame.columns[0]: ""})
     frame.attrs["where"] = lambda row: table.line(row)
@@ -173,8 +178,12 @@ def _layout(parsed: Parsed, frame: Any, arguments: Mapping[str, Any]) -> str:
             and frame.drop(columns=others).isin([0, 1]).all(axis=None)
         ):
             return "pairs" if len(others) == 2 else "histories"
-    elif columns.usual(frame, "hits") is not None:
-        return "pairs"
+    elif frame.shape[1] <= 2 and columns.usual(frame, "history") is not None:
+        return "histories"
+    elif (hits := columns.usual(frame, "hits")) is not None:
+        long = any(columns.usual(frame, role) is not None for role in ("time", "occasion"))
+        once = hits not in others and columns.usual(frame, "trials") is None
+        return "events" if long and once else "pairs"
     elif (
         flags >= 2
         and not usual_ends(parsed.names)
@@ -254,6 +263,12 @@ def _unnamed_time(parsed: Parsed, names: Mapping[str, Any]) -> int:
     fourth = parsed.table.codes.shape[1] > 3 and parsed.table.values(3).dtype != object
     if len(dated) == 1 or late > 2 * early:
         return dated[0] if dated else 0
+    pairs = parsed.table.codes[:, :2].astype(np.int64) @ [len(parsed.table.words), 1]
+    if early > 2 * late and not fourth and len(pairs) >= 20 and len(np.unique(pairs)) == len(pairs):
+        raise ValueError(
+            "No row repeats a pair, so the third column may be a weight, and the file one "
+            "occasion. Say what it is with time=2, occasion=2, hits=2 or counts=2."
+        )
     if early > 2 * late and not fourth:
         return 2
     raise ValueError(

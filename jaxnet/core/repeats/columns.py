@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from jaxnet.core.arguments import type_name, unknown_name
-from jaxnet.core.repeats.pairs import Where
+from jaxnet.core.repeats.pairs import Named, Where, name_pairs
 
 #: The usual names of each kind of column, without case or punctuation, the likeliest first.
 USUAL = {
     "time": "time timestamp contacttime datetime t date frame seconds when day",
     "occasion": "occasion round screen replicate repeat run wave survey session monitor",
     "hits": "hits successes detections timesseen seen positives positive",
+    "outcome": "detected observed present found hit result outcome",
     "trials": "trials tests tested attempts timestested",
     "counts": "counts count visits",
     "effort": "effort exposure hours",
+    "history": "history histories capturehistory ch",
     "frequency": "freq frequency count counts n",
 }
 _ENDS = (
@@ -104,6 +106,12 @@ def ends(frame: Any, source: Any, target: Any, taken: Iterable[Any]) -> tuple[An
     return (free.pop(0) if source is None else source), (free[0] if target is None else target)
 
 
+def pairs_in(frame: Any, source: Any, target: Any, nodes: Any, two_mode: bool) -> Named:
+    """The pair of each row. Plants and pollinators are two sides without being told."""
+    sided = nodes is None and {simple(source), simple(target)} == {"plant", "pollinator"}
+    return name_pairs(frame[source], frame[target], nodes, two_mode or sided, row_namer(frame))
+
+
 def _distinct_words(column: Any) -> tuple[np.ndarray, list[str]]:
     import pandas as pd
 
@@ -117,6 +125,11 @@ def is_flag(column: Any) -> bool:
     known = np.array([word in _FLAGS for word in words], bool)[codes]
     blank = np.array([word in _BLANKS for word in words], bool)[codes]
     return bool(known.any() and (known | blank).mean() >= 0.9)
+
+
+def is_blank(column: Any) -> bool:
+    """Whether no cell holds anything."""
+    return all(word in _BLANKS for word in _distinct_words(column)[1])
 
 
 def flag_values(column: Any, where: Where) -> np.ndarray:

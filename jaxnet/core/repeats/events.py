@@ -8,7 +8,7 @@ import numpy as np
 from jaxnet.core.graph_data import as_labels
 from jaxnet.core.notices import counted
 from jaxnet.core.repeats import columns, times
-from jaxnet.core.repeats.pairs import Where, name_pairs
+from jaxnet.core.repeats.pairs import Where
 from jaxnet.core.repeats.record import Record, captures_of
 
 
@@ -32,20 +32,19 @@ def from_events(
         frame, names, timed=windows is not None or width is not None, taken=[group]
     )
     source, target = columns.ends(frame, names["source"], names["target"], [when, group])
-    named = name_pairs(frame[source], frame[target], nodes, two_mode, where)
+    named = columns.pairs_in(frame, source, target, nodes, two_mode)
     notices = list(named.nodes.notices)
 
     if role == "occasion":
         occasion, occasions = _distinct(frame[when], where)
+        if group is None and np.ndim(groups) == 1:
+            _require_clear_order(frame[when], occasions)
     else:
         read = times.read_times(_with_dates(frame, when), day_first, where)
         occasion, starts = times.into_windows(read, windows, width)
         if (outside := occasion < 0).any():
             notices.append(f"Dropped {counted(outside.sum(), 'event')} outside the windows.")
-            inside = ~outside[named.kept]
-            named = named._replace(
-                keys=named.keys[inside], kept=np.arange(len(frame))[named.kept][inside]
-            )
+            named = named.without(outside)
         # A night without any event is no trial on which every edge was missed.
         used = np.zeros(len(starts), bool)
         used[occasion[named.kept]] = True
@@ -59,6 +58,11 @@ def from_events(
             groups = as_labels(groups)[used]
     if group is not None:
         groups = _groups_of(frame[group], occasion, occasions, where)
+    if (outcome := _outcome(frame, [source, target, when, group])) is not None:
+        missed = _misses(frame[outcome], where)
+        named = named.without(missed)
+        if missed.any():
+            notices.append(f"Took {counted(missed.sum(), 'row')} as not seen, by {outcome!r}.")
     graph, seen = named.on_occasions(occasion, len(occasions))
     record = Record.of_captures(captures_of(seen, occasions), graph=graph, notices=tuple(notices))
     return record.grouped(groups)
@@ -73,6 +77,8 @@ def when_column(
             raise ValueError("occasion= takes the place of time=, windows= and width=.")
         return "occasion", columns.named(frame, names["occasion"], "occasion")
     if (time := columns.chosen(frame, names["time"], "time", taken)) is not None:
+        if names["time"] is None:
+            _refuse_numbered_clock(frame, time)
         return "time", time
     if (occasion := columns.usual(frame, "occasion", taken)) is not None:
         return "time" if timed else "occasion", occasion
@@ -85,6 +91,45 @@ def when_column(
         f"Which of the columns {list(frame.columns)} says when? Name it with time=, or with "
         "occasion= if each of its values is one occasion."
     )
+
+
+def _outcome(frame: Any, taken: list[Any]) -> Any:
+    """The column that says whether a row is a sighting at all, or None."""
+    for role in ("outcome", "hits", "counts"):
+        if (name := columns.usual(frame, role, taken)) is not None:
+            counts = role != "outcome" and frame[name].dtype.kind in "iuf"
+            if counts or columns.is_flag(frame[name]):
+                return name
+    return None
+
+
+def _misses(column: Any, where: Where) -> np.ndarray:
+    if column.dtype.kind in "iuf" and not column.hasnans:
+        return columns.amounts(column, repr(column.name), where, whole=False) == 0
+    for row in np.flatnonzero(column.isna())[:1]:
+        raise ValueError(
+            f"{where(int(row))} has no {column.name!r}. Events cannot say that a pair was "
+            "untested: give each pair one row, with a column of flags for each occasion."
+        )
+    return columns.flag_values(column, where) < 1
+
+
+def _refuse_numbered_clock(frame: Any, time: Any) -> None:
+    """A time such as 930 that starts again each day would put all mornings in one window."""
+    import pandas as pd
+
+    day = next((x for x in frame.columns if columns.simple(x) in ("date", "day")), time)
+    if day == time or not re.fullmatch(r"[\d.]+", str(frame[time].iloc[0])):
+        return
+    clock: Any = pd.to_numeric(frame[time], errors="coerce")
+    if clock.max() > 86_400:
+        return
+    spans = clock.groupby(frame[day]).agg(["min", "max"]).sort_values("min").to_numpy()
+    if (spans[1:, 0] < spans[:-1, 1]).any():
+        raise ValueError(
+            f"{time!r} starts again with each {day!r}. Pass occasion={day!r}, or give a column of "
+            "full times."
+        )
 
 
 def _with_dates(frame: Any, when: Any) -> Any:
@@ -106,7 +151,26 @@ def _distinct(column: Any, where: Where) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(column, sort=True)
     for row in np.flatnonzero(codes < 0)[:1]:
         raise ValueError(f"{where(int(row))} has no {column.name!r}.")
-    return codes, as_labels(distinct.tolist())
+    names = distinct.tolist()
+    if isinstance(column.dtype, pd.CategoricalDtype) or not all(isinstance(x, str) for x in names):
+        return codes, as_labels(names)
+    # Screen 10 comes after screen 9.
+    keys = [re.sub(r"\d+", lambda number: number[0].zfill(20), x) for x in names]
+    order = np.argsort(np.array(keys, object), kind="stable")
+    return np.argsort(order)[codes], as_labels(names)[order]
+
+
+def _require_clear_order(column: Any, occasions: np.ndarray) -> None:
+    """A list of groups could follow the alphabet or the rows, unless the names are one series."""
+    names = occasions.tolist()
+    if getattr(column.dtype, "ordered", False) or not all(isinstance(x, str) for x in names):
+        return
+    series = {re.sub(r"^\d{4}-\d\d-\d\d|\d+", "#", x, count=1) for x in names}
+    if len(series) > 1 and column.unique().tolist() != names:
+        raise ValueError(
+            f"The occasions in {column.name!r} have no clear order for a list of groups to follow. "
+            "Give groups= as a column, or as a dict by occasion."
+        )
 
 
 def _groups_of(

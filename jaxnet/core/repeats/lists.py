@@ -13,7 +13,7 @@ from jaxnet.core.batch import Batch
 from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import BLOCK, SIDE, GraphData, as_column, as_labels, is_missing
 from jaxnet.core.notices import counted
-from jaxnet.core.repeats.pairs import Named, name_pairs, nodes_of, places_among
+from jaxnet.core.repeats.pairs import Named, name_pairs, nodes_of, numbered, places_among
 from jaxnet.core.repeats.record import Record, captures_of
 from jaxnet.core.sample import Sample
 
@@ -87,7 +87,7 @@ def _all_nodes(graphs: dict[Any, Graph]) -> GraphData:
     if all(np.array_equal(first.labels, g.labels) for g in others):
         return nodes_of(first)
     every = np.concatenate([g.labels for g in graphs.values() if g.n_nodes])
-    labels = name_pairs(every, every, None, False, str).nodes.labels
+    labels = numbered([every], str)[0]
     attrs = {}
     for name in set.intersection(*({*g.node_attrs} for g in graphs.values())):
         values = np.full(len(labels), None)

@@ -35,6 +35,11 @@ class Named(NamedTuple):
         edges[:, 1] = keys - smaller * n_nodes
         return replace(self.nodes, edges=edges)
 
+    def without(self, rows: np.ndarray) -> "Named":
+        """The same nodes, and the pairs of all but the rows marked."""
+        stay = ~rows[self.kept]
+        return self._replace(keys=self.keys[stay], kept=np.arange(len(rows))[self.kept][stay])
+
     def on_occasions(self, occasion: np.ndarray, count: int) -> tuple[GraphData, Any]:
         """The graph of distinct pairs, and a matrix of the occasions on which each has a row."""
         if count > MAX_OCCASIONS:
@@ -63,12 +68,19 @@ def name_pairs(source: Any, target: Any, nodes: Any, two_mode: bool, where: Wher
             raise ValueError(
                 "Give two_mode=True or nodes=, which may be a two-mode Graph; not both."
             )
-        (rows, (u,)), (columns, (v,)) = _numbered([source], where), _numbered([target], where)
+        (rows, (u,)), (columns, (v,)) = numbered([source], where), numbered([target], where)
+        _require_plain_labels(rows, [u], where)
+        _require_plain_labels(columns, [v], where)
         whole, v = from_two_sides(rows, columns, _NO_EDGES, {}), v + len(rows)
     else:
-        labels, (u, v) = _numbered([source, target], where)
+        labels, (u, v) = numbered([source, target], where)
         whole = GraphData(labels, _NO_EDGES)
-        if nodes is not None:
+        if nodes is None:
+            _require_plain_labels(labels, [u, v], where)
+            if _are_two_sides(u, v, len(labels)):
+                hint = "No node is in both columns. If they are two sides, pass two_mode=True."
+                whole = replace(whole, notices=(hint,))
+        else:
             whole = nodes_of(nodes)
             place = places_among(whole.labels, labels)
             for row in np.flatnonzero((place[u] < 0) | (place[v] < 0))[:1]:
@@ -95,6 +107,13 @@ def name_pairs(source: Any, target: Any, nodes: Any, two_mode: bool, where: Wher
     return Named(replace(whole, notices=(*whole.notices, dropped)), keys[~loops], ~loops)
 
 
+def _are_two_sides(u: np.ndarray, v: np.ndarray, n_nodes: int) -> bool:
+    """Whether the columns keep apart, with too many nodes for that to be chance."""
+    first = np.zeros(n_nodes, bool)
+    first[u] = True
+    return 10 <= n_nodes < len(u) and not first[v].any()
+
+
 def nodes_of(nodes: Any) -> GraphData:
     """A graph without edges, from a count, labels, or the nodes of a `Graph`."""
     if isinstance(nodes, Graph):
@@ -116,7 +135,7 @@ def _starts(ordered: np.ndarray) -> np.ndarray:
     return first
 
 
-def _numbered(columns: list[Any], where: Where) -> tuple[np.ndarray, list[np.ndarray]]:
+def numbered(columns: list[Any], where: Where) -> tuple[np.ndarray, list[np.ndarray]]:
     """The sorted labels of some columns, and each cell's index among them."""
     import pandas as pd
 
@@ -137,6 +156,28 @@ def _numbered(columns: list[Any], where: Where) -> tuple[np.ndarray, list[np.nda
     labels, shared = sorted_labels(as_labels(labels), shared)
     offsets = np.cumsum([0, *map(len, distinct)])
     return labels, [shared[at:][codes] for (codes, _), at in zip(parts, offsets, strict=False)]
+
+
+def _require_plain_labels(labels: np.ndarray, places: list[np.ndarray], where: Where) -> None:
+    """Refuse an empty label, and 7 beside '7', whose repeats would not be matched."""
+    import pandas as pd
+
+    if labels.dtype != object:
+        return
+
+    def first_row(place: int) -> str:
+        return where(int(np.argmax(np.any([x == place for x in places], 0))))
+
+    for place in np.flatnonzero(labels == "")[:1]:
+        raise ValueError(f"{first_row(place)} lacks a label.")
+    if pd.api.types.infer_dtype(labels).startswith("mixed"):
+        texts = {x for x in labels if isinstance(x, str)}
+        for place, label in enumerate(labels):
+            if isinstance(label, int | np.integer) and str(label) in texts:
+                raise ValueError(
+                    f"{first_row(place)} names the number {label}, and the text '{label}' is a "
+                    "label too. Give all labels one type, for example with astype(str)."
+                )
 
 
 def _whole(labels: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from jaxnet.core.graph import Graph
 from jaxnet.core.graph_data import as_column
 from jaxnet.core.notices import counted
 from jaxnet.core.repeats import columns
-from jaxnet.core.repeats.pairs import Named, Where, name_pairs, nodes_of
+from jaxnet.core.repeats.pairs import Named, Where, nodes_of
 from jaxnet.core.repeats.record import MAX_OCCASIONS, Record, captures_of, possible_pairs
 
 #: What a table may hold, and what that is out of.
@@ -30,12 +30,15 @@ def from_table(
         raise ValueError(f"Give {given[0]}= or {given[1]}=, not both.")
     usual = (x for x in ("hits", "counts") if columns.usual(frame, x) is not None)
     kind = given[0] if given else next(usual, "flags")
+    guessed = not given and kind != "flags" and names[_KINDS[kind]] is None
+    if guessed and (summed := _flags_summed_in(frame, columns.usual(frame, kind))):
+        kind, names = "flags", names | {"flags": summed}
     if kind == "flags":
         flags = _flag_columns(frame, names["flags"])
         source, target = columns.ends(frame, names["source"], names["target"], flags)
         used = flags or _guessed_flags(frame, (source, target))
         summaries = {} if flags else _summaries(frame, used, where)
-        named = name_pairs(frame[source], frame[target], nodes, two_mode, where)
+        named = columns.pairs_in(frame, source, target, nodes, two_mode)
         record = _of_flags(frame, [x for x in used if x not in summaries], named, where)
         record = _with_summaries(record, summaries)
     else:
@@ -46,7 +49,7 @@ def from_table(
         if trials is None and not fixed and kind == "hits":
             raise ValueError("hits needs trials=: a column, or one number for all pairs.")
         source, target = columns.ends(frame, names["source"], names["target"], [hits, trials])
-        named = name_pairs(frame[source], frame[target], nodes, two_mode, where)
+        named = columns.pairs_in(frame, source, target, nodes, two_mode)
         amount = frame[trials] if trials is not None else names[per] if fixed else 1
         used, record = [hits, trials], _of_totals(frame[hits], amount, kind, named, where)
         if trials is not None and unlisted is None:
@@ -83,12 +86,29 @@ def _guessed_flags(frame: Any, taken: Any) -> list[Any]:
             f"None of the columns {list(frame.columns)} holds flags, hits or counts. Name them "
             "with flags=, with hits= and trials=, or with counts=."
         )
-    return flags
+    # One of a numbered series stays a flag, so that its odd cells get an error.
+    series = {stem for x in flags if "#" in (stem := _stem(x))}
+    odd = [x for x in frame.columns if x not in (*taken, *flags) and isinstance(x, str)]
+    odd = [x for x in odd if _stem(x) in series and not columns.is_blank(frame[x])]
+    return [x for x in frame.columns if x in flags or x in odd]
+
+
+def _stem(name: Any) -> str:
+    return re.sub(r"\d+", "#", columns.simple(name))
+
+
+def _flags_summed_in(frame: Any, total: Any) -> list[Any]:
+    """The columns of flags, if a column that looks like hits or counts is only their sum."""
+    flags = [x for x in frame.columns if x != total and columns.is_flag(frame[x])]
+    if len(flags) < 2:
+        return []
+    seen = sum(frame[x].isin([1, "1"]).to_numpy(int) for x in flags)
+    return flags if (frame[total].to_numpy(na_value=-1) == seen).all() else []
 
 
 def _summaries(frame: Any, flags: list[Any], where: Where) -> dict[Any, list[Any]]:
     """Columns that only say whether any of a numbered series of others is set, and those others."""
-    stems = {name: re.sub(r"\d+", "#", columns.simple(name)) for name in flags}
+    stems = {name: _stem(name) for name in flags}
     if len(set(stems.values())) < 2 or len(flags) > 200:
         return {}
     seen, found = dict(zip(flags, _flag_matrix(frame, flags, where).T > 0, strict=True)), {}
@@ -123,6 +143,11 @@ def _flag_matrix(frame: Any, flags: list[Any], where: Where) -> np.ndarray:
 
 
 def _of_flag_matrix(values: np.ndarray, occasions: list[Any], **others: Any) -> Record:
+    if (values < 0).sum() >= 10 and values.all():
+        raise ValueError(
+            "Every flag is 1 or blank, and a blank means untested, so no test ever missed. Write 0 "
+            "where a pair was tested and not seen."
+        )
     seen, untested = (csr_array((values == x).astype(np.int32)) for x in (1, -1))
     return Record.of_captures(captures_of(seen, occasions, untested), **others)
 
@@ -222,6 +247,9 @@ def from_histories(histories: Any, frequency: Any, pairs: int | None) -> Record:
         taken = columns.chosen(frame, frequency, "frequency")
         frequency = None if taken is None else frame[taken]
     flags = [x for x in frame.columns if x != taken]
+    only = frame[flags[0]].iloc[0] if len(flags) == 1 and len(frame) else None
+    if isinstance(only, str) and re.fullmatch("[01]{2,}", only):
+        return from_histories([str(x) for x in frame[flags[0]]], frequency, pairs)
     # A first column of distinct names or numbers identifies the units.
     if len(flags) > 2 and len(frame) > 2 and frame[flags[0]].is_unique:
         flags = flags if columns.is_flag(frame[flags[0]]) else flags[1:]
@@ -239,7 +267,13 @@ def from_histories(histories: Any, frequency: Any, pairs: int | None) -> Record:
 
 def from_histogram(f: Any, trials: Any, pairs: int | None) -> Record:
     """How many pairs were seen once, twice, and so on."""
+    # A pandas series, as from value_counts, says in its index how often its pairs were seen.
+    if hasattr(f, "iloc") and f.ndim == 1 and f.index.dtype.kind in "iu":
+        positional = not f.index.name and np.array_equal(f.index, np.arange(len(f)))
+        f = f if positional else f.to_dict()
     if isinstance(f, dict):
+        if 0 in f:
+            raise ValueError("f counts only pairs that were seen. Give all pairs as pairs=.")
         times = [whole_number(k, "A key of f", 1) for k in f]
         if max(times, default=0) > MAX_OCCASIONS:
             raise ValueError(f"There may be up to {MAX_OCCASIONS:,} occasions, not {max(times):,}.")

@@ -12,8 +12,11 @@ from jaxnet.core.graph_data import as_labels
 from jaxnet.core.repeats.pairs import Where
 from jaxnet.core.repeats.record import MAX_OCCASIONS
 
-_DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?!\d)"
+_DAY_AND_MONTH = r"(?<![^\s,])(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?!\d)"
 _DATES = "datetime64[us]"
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# As seconds since 1970, this is the year 5138.
+_MOST_SECONDS = 1e11
 
 
 def read_times(column: Any, day_first: bool | None, where: Where) -> np.ndarray:
@@ -40,7 +43,22 @@ def read_times(column: Any, day_first: bool | None, where: Where) -> np.ndarray:
             "read. Write all times as numbers, or all as dates such as 2024-03-31 14:05. If the "
             "column names the occasions, pass it as occasion=."
         )
-    return times
+    return times if times.dtype.kind == "M" else _compact_dates(times)
+
+
+def _compact_dates(numbers: np.ndarray) -> np.ndarray:
+    """Dates if all the numbers spell one, as 20240131 does; otherwise the numbers."""
+    import pandas as pd
+
+    digits = len(str(int(numbers[0]))) if len(numbers) else 0
+    if digits not in _COMPACT:
+        return numbers
+    years = np.array([numbers.min(), numbers.max()]) // 10 ** (digits - 4)
+    if years[0] < 1900 or years[1] >= 2100 or (numbers % 1).any():
+        return numbers
+    codes, distinct = pd.factorize(numbers.astype(np.int64))
+    dates = pd.to_datetime(distinct.astype(str), format=_COMPACT[digits], errors="coerce")
+    return numbers if dates.hasnans else dates.to_numpy(_DATES)[codes]
 
 
 def _parsed(words: Any, day_first: bool | None, where: Where) -> np.ndarray:
@@ -55,6 +73,7 @@ def _parsed(words: Any, day_first: bool | None, where: Where) -> np.ndarray:
     if parts[0].notna().any():
         first, second = parts[0].astype(float), parts[2].astype(float)
         if day_first is None:
+            _refuse_short_year_first(words, parts, where)
             day_first = bool((first > 12).any() or (parts[1] == ".").any())
             unclear = np.flatnonzero(parts[0].notna() & (first != second))
             if not day_first and not (second > 12).any() and len(unclear):
@@ -68,7 +87,7 @@ def _parsed(words: Any, day_first: bool | None, where: Where) -> np.ndarray:
             century = "" if len(match[4]) == 4 else "20" if int(match[4]) < 69 else "19"
             return f"{century}{match[4]}-{int(month):02}-{int(day):02}"
 
-        words = words.str.replace(_DAY_AND_MONTH, year_first, regex=True)
+        words = words.str.replace(_DAY_AND_MONTH, year_first, n=1, regex=True)
     offsets = words.str.extract(r":\d\d(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)$")[0]
     if offsets.nunique() == 1:  # One zone: its own clock says where a day ends.
         words = words.str.removesuffix(offsets.dropna().iloc[0])
@@ -79,6 +98,18 @@ def _parsed(words: Any, day_first: bool | None, where: Where) -> np.ndarray:
         warnings.simplefilter("ignore")
         dates[others] = pd.to_datetime(words[others], format="mixed", errors="coerce", utc=True)
     return dates.dt.tz_localize(None).to_numpy(_DATES)
+
+
+def _refuse_short_year_first(words: Any, parts: Any, where: Where) -> None:
+    """24-01-30 and 24-01-31 are more likely a day apart than a year."""
+    first, month, last = (parts[i].astype(float) for i in (0, 2, 3))
+    possible = month.max() <= 12 and 1 <= last.min() <= last.max() <= 31
+    if possible and 2 * (first.max() - first.min() + 1) <= last.max() - last.min():
+        row = int(np.argmax(first.notna()))
+        raise ValueError(
+            f"{where(row)}: {words[row]!r} may start or end with its year. Write the year in "
+            "full or, if it comes last, pass day_first=True or day_first=False."
+        )
 
 
 def into_windows(times: np.ndarray, windows: Any, width: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -111,14 +142,19 @@ def into_windows(times: np.ndarray, windows: Any, width: Any) -> tuple[np.ndarra
         return window.clip(0, count - 1, out=window), first + (last - first) * (
             np.arange(count) / count
         )
-    step = _step(width, dated)
+    step, has_unit = _step(width, dated), np.asarray(width).dtype.kind not in "iuf"
+    if has_unit and not dated and first > _MOST_SECONDS:
+        raise ValueError(
+            f"Times such as {first:.0f} are too large for seconds. If they are milliseconds or "
+            "finer, give width= as a number in that unit, or convert them to dates."
+        )
     if dated:
         midnight = first.astype("datetime64[D]").astype(_DATES)
         first = midnight + (first - midnight) // step * step
     # The margin keeps 0.3 in the window that starts at 3 times 0.1.
     window = np.floor((times - first) / step + (1e-9 if times.dtype.kind == "f" else 0))
     count = _within_limit(window.max() + 1)
-    if count == 1 and not dated and np.asarray(width).dtype.kind not in "iuf":
+    if count == 1 and not dated and has_unit:
         raise ValueError(
             f"Taken as seconds, all times fall in one window of {width}. If they are in another "
             "unit, such as a spreadsheet's days, give width= as a number in that unit."
@@ -146,6 +182,11 @@ def _step(width: Any, dated: bool) -> Any:
     import pandas as pd
 
     step = width
+    if isinstance(width, str) and width.strip().endswith("M"):
+        raise ValueError(
+            f"width={width!r} may mean months or minutes. Write the like of '30D' or '1min', or "
+            "give the first day of each month as windows=."
+        )
     if isinstance(width, str | datetime.timedelta | np.timedelta64):
         try:
             if isinstance(width, str):
