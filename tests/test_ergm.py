@@ -244,6 +244,12 @@ def test_an_exact_fit_solves_the_equations_over_the_tested_pairs():
     assert residual @ rows == pytest.approx(np.zeros(3), abs=1e-4)
 
 
+def test_a_start_among_nearly_empty_graphs_is_not_taken_for_degeneracy():
+    for key in range(4):
+        fit = ergm.fit(key, KARATE, [ergm.edges(), ergm.gwdegree(0.5)])
+        assert (abs(fit.coef - [-1.667, -1.098]) < fit.se / 4).all()  # The answer of ergmx.
+
+
 def test_what_a_fit_offers():
     fit = ergm.fit(KEY, KARATE, CLOSURE)
     assert fit.coef.tolist() == pytest.approx([-3.12, 0.82], abs=0.04)

@@ -27,6 +27,7 @@ _LEAST_PROPOSALS = 2**19
 _NEAR = 0.4
 #: Of the information in the whole graph, the least share that the tested pairs are taken to hold.
 _LEAST_SEEN = 0.02
+_RUNAWAY = "graphs with far too many or too few edges"
 DEFAULT_PRECISION = 0.035
 #: The precision that must do when the records run out.
 _ROUGH = 0.15
@@ -90,7 +91,7 @@ class Search:
             if reached is not theta:
                 setbacks, radius = setbacks + 1, max(radius / 2, 1)
                 if setbacks > _MOST_SETBACKS:
-                    raise failures.degenerate(self.space.model, "graphs with far too many edges")
+                    raise failures.degenerate(self.space.model, _RUNAWAY)
             theta = safe = reached
             reading, held = self._read(), self.draws.shape[1]
             if reading.distance**2 < _NEAR * (1 if fresh else 1.5):
@@ -118,7 +119,7 @@ class Search:
             fresh = True
         self._require_one_mode()
         if setbacks:
-            raise failures.degenerate(self.space.model, "graphs with far too many edges")
+            raise failures.degenerate(self.space.model, _RUNAWAY)
         raise failures.unsettled(self.space.model, self._misses(), self.imputing is not None)
 
     def _draw_towards(
@@ -132,12 +133,18 @@ class Search:
                 except RunawayError:
                     pass
                 else:
-                    return theta
+                    if not self._withered(theta - safe):
+                        return theta
             if not fresh:  # These coefficients only seemed safe.
                 safe = np.where(self.free & ~self.space.model.independent, 0.8 * theta, theta)
                 length = _LEAST_RECORDS
             theta, fresh = (theta + safe) / 2, True
-        raise failures.degenerate(self.space.model, "graphs with far too many edges")
+        raise failures.degenerate(self.space.model, _RUNAWAY)
+
+    def _withered(self, step: np.ndarray) -> bool:
+        """Whether a step went so far that the chains lost most edges, and would mislead."""
+        drawn, seen = self.draws.mean((0, 1)), self.targets.mean((0, 1))
+        return bool(drawn[-1] < seen[-1] / 2 and step @ (drawn - seen)[:-1] > 5)
 
     def _draw(self, theta: np.ndarray, length: int, fresh: bool) -> None:
         burn = int(min(2 * self.time, length)) + 4 if fresh else 0
