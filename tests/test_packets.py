@@ -136,6 +136,17 @@ def test_named_groups_in_a_table_and_a_plot():
     assert len(found.plot(Figure().subplots()).lines) == 6 and "leeches" in repr(found)
 
 
+def test_the_threshold_of_groups_alike_has_a_second_derivative():
+    def threshold(first):
+        return perc.packet_threshold([1000] * 3, (np.diag([4.0, 2, 2]) + LOADS * first) / 1000)
+
+    def exact(first):
+        return 1 / np.linalg.eigvalsh(np.diag([4.0, 2, 2]) + LOADS * first)[-1]
+
+    expected = (exact(1e-4) - 2 * exact(0) + exact(-1e-4)) / 1e-8
+    assert_allclose(jax.jit(jax.hessian(threshold))(0.0), expected, 1e-4)
+
+
 @pytest.mark.slow
 def test_slopes_match_differences_and_are_finite_at_the_ends():
     def total(x):

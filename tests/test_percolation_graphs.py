@@ -162,9 +162,13 @@ def test_messages_and_threshold_agree_with_the_dense_matrix(g):
     expected = 1 / growth if growth > 0.5 else np.inf
     assert_allclose(perc.non_backtracking_threshold(g), expected, 1e-7)
     found = perc.message_passing(g, [0.83, 1], "bond")
+    plain, branches = nx.Graph(g.edges.tolist()), np.zeros(g.n_nodes, bool)
+    for nodes in nx.connected_components(plain):
+        branches[list(nodes)] = plain.subgraph(nodes).size() > len(nodes)
     for p, status, chances in zip(found.p, found.status, found.probability, strict=True):
         if status == jn.Status.OK:
-            assert_allclose(chances, plain_messages(g, p) if growth > 1.01 else 0, atol=1e-7)
+            expected = plain_messages(g, p) * branches if branches.any() else 0
+            assert_allclose(chances, expected, atol=1e-7)
         else:
             assert abs(p * growth - 1) < 0.01
 
@@ -190,6 +194,12 @@ def test_a_small_clique_apart_is_not_giant():
     )
     found = perc.message_passing(g, 0.75, "bond").probability
     assert_allclose(found, [26 / 27] * 60 + [0] * 4, atol=1e-8)
+
+
+def test_a_ring_apart_does_not_hold_up_the_messages():
+    g = jn.Graph.from_networkx(nx.disjoint_union(nx.complete_graph(4), nx.cycle_graph(5)))
+    found = perc.message_passing(g, [0.9999, 1], "bond").probability
+    assert_allclose(found, [[1] * 4 + [0] * 5] * 2, atol=2e-4)
 
 
 def test_messages_cut_short_are_a_status():
@@ -293,6 +303,27 @@ def test_other_ways_to_a_cover(tmp_path):
         perc.Cover.from_groups(["abc"])
     with pytest.raises(ValueError, match="needs one cutoff"):
         perc.simulate_communities(KEY, cover)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("protein,cplx,note\na,x,new\nb,x,\nb,y,\n", "needs a header"),
+        ("Member 1,Member 2,Member 3\na,b,c\nc,d,\n", "header=True"),
+        ("Yeast complexes 2008\na b c\nc d\n", "'complexes'"),
+        ("complex,protein\nx,a;b;c\ny,c;d\n", "Line 2 seems to list several members"),
+    ],
+)
+def test_headings_and_lists_do_not_pass_for_members(text, message, tmp_path):
+    (tmp_path / "cover.txt").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        perc.read_cover(tmp_path / "cover.txt")
+
+
+def test_a_cover_from_jax_arrays():
+    rows = jax.device_put(np.array([[1, 2], [2, 3]]))
+    assert memberships(perc.Cover.from_groups(rows)) == {frozenset([1, 2]), frozenset([2, 3])}
+    assert memberships(perc.Cover.from_pairs(rows)) == {frozenset([1]), frozenset([2])}
 
 
 def test_a_random_cover_follows_its_laws():

@@ -82,7 +82,8 @@ def prepared(graph: Ends) -> tuple[Halves, Array]:
     degree = add_at(zeros, ends, real.astype(float))
     size, half_edges = (take(add_at(zeros, root, x), root) for x in (1.0, degree))
     cycles = jnp.where(size * _FRAGMENT < size.max(), 0, half_edges / 2 - size + 1)
-    ends = jnp.where(real & (take(cycles, graph.u) > 0)[None], ends, graph.node_slots)
+    # A single ring gives 0 at any rate below 1, but takes 1 / (1 - p) steps to find that out.
+    ends = jnp.where(real & (take(cycles, graph.u) > 1)[None], ends, graph.node_slots)
     growth = _growth_rate(ends, jnp.append(jnp.where(cycles > 1, degree, 0), 0))
     return ends, 1 / jnp.where(cycles.max() > 1, growth, cycles.max())
 

@@ -64,13 +64,13 @@ class Cover:
                 raise TypeError(
                     f"Community {name!r} must be a list of labels, not {type_name(members)}."
                 )
-        pairs = [(node, name) for name, members in named.items() for node in members]
+        pairs = [(node, name) for name, members in named.items() for node in _plain(members)]
         return cls._from_pairs(pairs, nodes, list(named))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Sequence[Any]], nodes: Any = None) -> Self:
         """From a (node, community) pair for each membership, or a table of these two columns."""
-        listed = np.asarray(pairs, object).tolist() if hasattr(pairs, "columns") else list(pairs)
+        listed = list(_plain(np.asarray(pairs, object) if hasattr(pairs, "columns") else pairs))
         for i, pair in enumerate(listed):
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise ValueError(f"Row {i} must be a node and a community, not {pair!r}.")
@@ -139,6 +139,11 @@ class Cover:
         communities = f"{count:,} {'community' if count == 1 else 'communities'}"
         memberships = counted(len(self.memberships), "membership")
         return f"Cover({counted(self.n_nodes, 'node')}, {communities}, {memberships})"
+
+
+def _plain(values: Any) -> Any:
+    """An array as a list, since the cells of a JAX array cannot be labels."""
+    return values.tolist() if hasattr(values, "tolist") else values
 
 
 def _in_order(values: Iterable[Any]) -> list[Any]:

@@ -1,5 +1,6 @@
 """Overlapping communities from a file or a table."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from jaxnet.core.arguments import type_name
 from jaxnet.core.notices import notify
 from jaxnet.io import files
+from jaxnet.io.delimited.column_names import simplified
 from jaxnet.io.field import rows
 from jaxnet.percolation.cover import Cover
 
@@ -15,6 +17,9 @@ _ROLES = {
     "community": "community communityid complex complexid complexname group groupid cluster "
     "clusterid module",
 }
+# Words that give away a header or a title, where the members of a community are expected.
+_NAMES = "|".join(" ".join(_ROLES.values()).split())
+_HEADING = re.compile(rf"({_NAMES})(e?s)?|communities|member\d+")
 
 
 def read_cover(
@@ -38,8 +43,9 @@ def read_cover(
     columns
         The names of the two columns if they are unusual, as ``{"node": ..., "community": ...}``.
     header
-        For rows of members: True skips the first row, and False says that there is no header. Rows
-        that are all as long as each other need one of the two, as they might be a table.
+        For rows of members: True skips the first row, and False says that there is no header. One
+        of the two is needed if the rows are all equally long or the first has a word such as
+        "complex", as the file might be a table.
     sep, encoding
         As for `jaxnet.read`.
 
@@ -59,6 +65,8 @@ def read_cover(
         table = rows.read_rows(source, _ROLES, list(_ROLES), columns, sep, encoding)
     if table is not None:
         members, names = (table.labels(role) for role in _ROLES)
+        if len(set(names)) == len(names):
+            _refuse_lists(table, members)
         label, name = rows.typed(members), rows.typed(names)
         return Cover.from_pairs(
             zip(map(label.get, members), map(name.get, names), strict=True), nodes
@@ -68,6 +76,16 @@ def read_cover(
     groups = _rows_of_members(source, header, sep, encoding)
     label = rows.typed(cell for group in groups for cell in group)
     return Cover.from_groups([[label[cell] for cell in group] for group in groups], nodes)
+
+
+def _refuse_lists(table: rows.Rows, members: list[str]) -> None:
+    """In a table that names each community once, a cell may hold all its members."""
+    for row, cell in enumerate(members):
+        if re.search(r"[;,|\s]", cell):
+            raise ValueError(
+                f"{table.where(row)} seems to list several members in one cell, {cell!r}. Give "
+                "each a row, or split the cells and use Cover.from_groups."
+            )
 
 
 def _rows_of_members(
@@ -80,12 +98,24 @@ def _rows_of_members(
     if header is not None:
         return groups[header:]
     first, *rest = groups
-    if len(first) == 1 and " " in first[0] and not any(" " in x for row in rest for x in row):
+    if (
+        rest
+        and len(first) == 1
+        and " " in first[0]
+        and not any(" " in x for row in rest for x in row)
+    ):
         notify([f"{Path(source).name}: {first[0]!r} is taken as a title."])
         groups = rest
     if len(groups) > 1 and len({len(group) for group in groups}) == 1:
         raise ValueError(
             f"{rows.needs_header(source, 'A table of memberships', list(_ROLES))} If each row is a "
             f"community of {len(groups[0])}, pass header=False."
+        )
+    # Labels may be numbered as columns are, but then so are those of the later rows.
+    later = any(_HEADING.fullmatch(simplified(x)) for row in groups[1:3] for x in row)
+    for word in (x for x in groups[0] if not later and _HEADING.fullmatch(simplified(x))):
+        raise ValueError(
+            f"{rows.needs_header(source, 'A table of memberships', list(_ROLES))} If each row is a "
+            f"community, pass header=True to skip the one with {word!r}, or else header=False."
         )
     return groups

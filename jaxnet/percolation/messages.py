@@ -54,8 +54,8 @@ def non_backtracking_threshold(graph: Graph) -> Array:
     """The rate above which `message_passing` finds a giant component, for nodes or edges.
 
     It is 1 over the leading eigenvalue of the non-backtracking matrix, and a lower bound: short
-    cycles raise the true threshold. For a forest it is infinite, with a `Notice`. Works
-    under `jit`.
+    cycles raise the true threshold. Components less than a tenth as large as the largest are left
+    out. For a forest it is infinite, with a `Notice`. Works under `jit`.
 
     Examples
     --------

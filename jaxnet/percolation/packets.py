@@ -49,7 +49,18 @@ class _Model(NamedTuple):
     def radius(self, p: Array) -> Array:
         """The factor by which a neighbourhood grows with each step."""
         root = jnp.where(self.sizes > 0, jnp.sqrt(jnp.where(self.sizes > 0, self.sizes, 1)), 0)
-        return jnp.linalg.eigvalsh(root[:, None] * self.links_seen(p) * root[None])[-1]
+        return _leading_eigenvalue(root[:, None] * self.links_seen(p) * root[None])
+
+
+def _leading_eigenvalue(matrix: Array) -> Array:
+    """Of a symmetric matrix, with three derivatives: those of `eigh` fail if any two are equal."""
+    fixed = lax.stop_gradient(matrix)
+    values, vectors = jnp.linalg.eigh(fixed)
+    gaps, leading = values[-1] - values, vectors[:, -1]
+    gaps = jnp.where(gaps > 1e-12 * values[-1], gaps, np.inf)
+    # The Rayleigh quotient of an eigenvector that is right to first order is right to the third.
+    x = leading + vectors @ (vectors.T @ ((matrix - fixed) @ leading) / gaps)
+    return x @ matrix @ x / (x @ x)
 
 
 @jax.tree_util.register_dataclass
