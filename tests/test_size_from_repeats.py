@@ -201,7 +201,7 @@ def test_the_default_interval_covers_classes_and_a_continuum_without_compiling()
     size.binomial_mixture(EIGHT)
     with compilations() as compiled:
         # A continuum is outside the model, whose own interval would seldom hold the truth.
-        for rates, least in ((lambda: TWO_CLASSES, 0.92), (lambda: random.beta(1, 4, 1000), 0.85)):
+        for rates, least in ((lambda: TWO_CLASSES, 0.92), (lambda: random.beta(1, 4, 1000), 0.9)):
             found = [size.binomial_mixture(drawn(random, rates(), 8)).size for _ in range(200)]
             assert covered(found, 1000) >= least
     assert not compiled
