@@ -137,7 +137,8 @@ class Estimate:
         """The share of the estimated count that the data hold."""
         if self.seen is None:
             raise AttributeError(f"Only a count has a coverage, and {self.name} is not one.")
-        return self.seen / self.value
+        with np.errstate(invalid="ignore"):
+            return self.seen / self.value
 
     def announced(self) -> Self:
         """The estimate, after a `Notice` of any bad status."""
