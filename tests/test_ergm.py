@@ -219,6 +219,43 @@ def test_a_sample_gives_the_likelihood_of_its_tested_pairs(design):
     assert_near(ergm.fit(KEY, sample, CLOSURE), *exact_fit(counts, agrees))
 
 
+def test_levels_come_in_statnets_order():
+    g = SIX.with_attrs({"f": list("baabcc"), "c": list("aBaBaa"), "gap": [1, None, None, 1, 1, 1]})
+    found = ergm.statistics(g, [ergm.nodemix("f", ["c", "b"]), ergm.nodefactor("c")])
+    assert found.to_dict() == {"mix.f.c.b": 1, "mix.f.b.b": 0, "nodefactor.c.B": 6}
+    with pytest.raises(ValueError, match="blank for 2 nodes, such as 1, 2"):
+        ergm.statistics(g, [ergm.nodematch("gap")])
+
+
+def test_a_sliver_of_a_network_gets_no_standard_errors_that_are_too_small():
+    design, seen = jn.designs.Induced(0.1), Graph.from_edges([(0, 1)], 3)
+    terms = [ergm.edges(), ergm.offset(CLOSURE[1], 0)]
+    with pytest.warns(jn.Notice, match="Too few pairs were tested for edges"):
+        fit = ergm.fit(KEY, design.observed(seen, tested=[0, 1, 2], population=30), terms)
+    assert fit.status == Status.NOT_CONVERGED
+
+
+def test_goodness_of_fit_rolls_a_snowball_again():
+    ring = Graph.from_edges([(i, (i + 1) % 12) for i in range(12)])
+    sample = jn.designs.Snowball(p=0.2, waves=2).sample(KEY, ring)[0]
+    fit, n_seeds = ergm.fit(KEY, sample, [ergm.edges()]), int((sample.waves == 0).sum())
+    for n_nodes, edges in fit._as_observed(KEY, 20)[1]:
+        a = sparse.coo_array((np.ones(len(edges)), edges.T), (n_nodes, n_nodes))
+        steps = sparse.csgraph.shortest_path(a.tocsr(), directed=False)
+        assert 0 < n_seeds < sample.graph.n_nodes
+        assert (steps[np.flatnonzero(sample.waves == 0)].min(0)[edges] <= 2).all()
+
+
+@pytest.mark.slow
+def test_forbidden_pairs_under_fixed_edges_count_as_impossible():
+    links = [(0, 1), (1, 2), (0, 2), (2, 3), (4, 5), (5, 6)]
+    g = Graph.from_edges(links, 8, node_attrs={"c": list("aaaabbbb")})
+    across = ergm.offset(ergm.nodemix("c", levels2=[("a", "b")]), -np.inf)
+    forbidden = ergm.fit(KEY, g, [across, CLOSURE[1]], fixed_edges=True)
+    blocked = ergm.fit(KEY, g.with_blocks("c"), CLOSURE[1:], fixed_edges=True)
+    assert forbidden.log_likelihood == pytest.approx(blocked.log_likelihood, abs=0.1)
+
+
 def test_exact_fits():
     fit = ergm.fit(KEY, KARATE, [ergm.edges()])
     assert (fit.coef["edges"], fit.log_likelihood) == pytest.approx((-1.823308, -226.202096))

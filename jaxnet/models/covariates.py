@@ -14,7 +14,6 @@ Examples
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -104,8 +103,8 @@ def nodemix(
 ) -> Covariate:
     """For each pair of levels of an attribute, whether the ends have those two.
 
-    `levels` lists the values to pair, and `levels2` the very pairs that get a column. Without
-    `levels2` the first pair is left out, as the one that the others are compared with.
+    `levels` lists the values to pair, in order, and `levels2` the very pairs that get a column.
+    Without `levels2` the first pair is left out, as the one to compare the others with.
     """
     wanted, wanted_pairs = _listed(levels), _listed(levels2)
     for pair in wanted_pairs or []:
@@ -117,13 +116,13 @@ def nodemix(
         if wanted_pairs:
             cells = [sorted(_chosen(known, list(pair), attr)) for pair in wanted_pairs]
         else:
-            chosen = sorted(_chosen(known, wanted, attr)) if wanted else range(len(known))
+            chosen = _chosen(known, wanted, attr) if wanted else range(len(known))
             _require_few(len(chosen) * (len(chosen) + 1) // 2, attr)
-            cells = sorted(combinations_with_replacement(chosen, 2), key=lambda x: x[::-1])[1:]
+            cells = [(a, b) for i, b in enumerate(chosen) for a in chosen[: i + 1]][1:]
         if not cells:
             raise ValueError(f"nodemix.{attr} is constant: it needs two levels of {attr!r}.")
         names = [f"mix.{attr}.{_shown(known[a])}.{_shown(known[b])}" for a, b in cells]
-        return names, _part(_columns.cell, codes[:, None], np.array(cells).T)
+        return names, _part(_columns.cell, codes[:, None], np.sort(cells).T)
 
     return Covariate(f"nodemix.{attr}", bound)
 
@@ -212,10 +211,11 @@ def _attribute(graph: Graph, attr: str, term: str) -> np.ndarray:
     else:
         blank = ~np.isfinite(values)
     if blank.any():
+        some = ", ".join(map(repr, graph.labels[blank][:5].tolist()))
         raise ValueError(
             f"{term}({attr!r}): the attribute is blank for {counted(blank.sum(), 'node')}, such as "
-            f"{graph.labels[blank][:1].tolist()[0]!r}. Fill it in, give those nodes a level of "
-            "their own, or leave them out of the graph."
+            f"{some}. Fill it in, give those nodes a level of their own, or leave them out of the "
+            "graph."
         )
     return values
 
@@ -230,11 +230,15 @@ def _numbers(graph: Graph, attr: str, term: str) -> np.ndarray:
 
 
 def _levels(graph: Graph, attr: str, term: str) -> tuple[np.ndarray, list[Any]]:
-    """Each node's level, and the levels in sorted order."""
+    """Each node's level, and the levels in sorted order: as in R, "a" comes before "B"."""
     values = _attribute(graph, attr, term).tolist()
-    known = sorted(set(values), key=lambda x: (1, str(x)) if not np.isreal(x) else (0, x))
+    known = sorted(set(values), key=_place)
     code = {x: i for i, x in enumerate(known)}
     return np.array([code[x] for x in values], np.int32), known
+
+
+def _place(level: Any) -> tuple[Any, ...]:
+    return (0, level) if np.isreal(level) else (1, str(level).casefold(), str(level).swapcase())
 
 
 def _listed(levels: Any) -> list[Any] | None:

@@ -58,6 +58,11 @@ class Chains:
         states = {place: state(x) for place, x in {id(x): x for x in starts}.items()}
         return [states[id(x)] for x in starts]
 
+    @property
+    def n_pairs(self) -> int:
+        """The pairs that the chains may change."""
+        return self._space.n_pairs
+
     def graphs(self) -> list[np.ndarray]:
         """Each chain's edges."""
         keys = (np.asarray(x.edges)[: int(x.n_edges)] for x in self._states)

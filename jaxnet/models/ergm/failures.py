@@ -64,6 +64,16 @@ def unsettled(model: Model, misses: np.ndarray, partly_seen: bool) -> FitError:
     )
 
 
+def barely_seen(model: Model, terms: np.ndarray, share: float) -> FitError:
+    """What was tested says so little that the chains cannot measure how little."""
+    return FitError(
+        Status.NOT_CONVERGED,
+        f"Too few pairs were tested for {model.named(terms)}: they hold under {share:.0%} of what "
+        "the whole network would tell, and chains cannot find standard errors from that. Use "
+        "terms without dependence, whose fit is exact, or test more pairs.",
+    )
+
+
 def collapse_test(space: Space, n_edges: float) -> Callable[[np.ndarray, np.ndarray], bool]:
     """A test of coefficients and statistics: does the complete graph outweigh all graphs like that?
 

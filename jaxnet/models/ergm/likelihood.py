@@ -26,8 +26,12 @@ def log_likelihood(
         return math.nan, math.nan
     anchor, n_edges = np.where(model.independent, model.with_offsets(), 0), len(coverage.edges)
     if space.fixed_edges:
-        anchor = np.zeros_like(anchor)
-        pairs = space.n_pairs
+        # No path leads from 0 to an offset of -inf, so the anchor forbids those pairs too.
+        forbidden, pairs = np.isneginf(model.offsets), space.n_pairs
+        anchor = anchor * forbidden
+        if forbidden.any():
+            pieces = regression.covariate_design(model, coverage).pieces()
+            pairs = sum(weight @ ~rows[:, forbidden].any(1) for rows, weight in pieces)
         exact = math.lgamma(n_edges + 1) + math.lgamma(pairs - n_edges + 1) - math.lgamma(pairs + 1)
     else:
         design = regression.covariate_design(model, coverage)

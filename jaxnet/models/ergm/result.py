@@ -250,9 +250,9 @@ class ErgmFit:
         return self._settled.sample(key, replicates, start)
 
     def _as_observed(self, key: Any, replicates: int) -> tuple[Draw, Iterator[Draw]]:
-        """The nodes and edges that were fitted, and draws that lose the untested pairs too."""
+        """The nodes and edges that were fitted, and what the same study would see of each draw."""
         coverage, graphs = self._coverage, self._settled.graphs(host_key(key), replicates)
-        draws = (Draw(coverage.n_nodes, x[coverage.covers(x)]) for x in graphs)
+        draws = (Draw(coverage.n_nodes, x[coverage.seen_in(x)]) for x in graphs)
         return Draw(coverage.n_nodes, coverage.edges), draws
 
     def goodness_of_fit(self, key: Any, replicates: int = 100) -> GoodnessOfFit:

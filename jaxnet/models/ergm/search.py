@@ -82,6 +82,8 @@ class Search:
 
     def solve(self, start: np.ndarray, safe: np.ndarray, precision: float) -> Solution:
         """Search from `start`. Coefficients whose chains run away fall back towards `safe`."""
+        if self.imputing and self.imputing.n_pairs > (1 - _LEAST_SEEN / 2) * self.space.n_pairs:
+            raise failures.barely_seen(self.space.model, self.free, _LEAST_SEEN)
         budget = _MOST_RECORDS * max(1, (DEFAULT_PRECISION / precision) ** 2)
         theta, length, fresh = start, _LEAST_RECORDS, True
         radius, last_distance, setbacks, at_edge = 4.0, np.inf, 0, 0
@@ -103,6 +105,7 @@ class Search:
                         spent and self._records_for(solution, _ROUGH) <= 2 * held
                     ):
                         self._require_one_mode()
+                        self._require_enough_seen(solution.theta - theta)
                         return solution
                     length, fresh = np.clip(1.1 * wanted - held, held / 8 + 8, 6 * held), False
                     continue
@@ -203,8 +206,10 @@ class Search:
         peak, found = climb(slope_at, np.zeros(self.free.sum()), spread), np.zeros((2, len(theta)))
         found[:, self.free] = peak.theta, peak.unbounded
         (weight, whole), (own_weight, seen) = (_tilted(x, peak.theta) for x in (draws, targets))
-        if peak.unbounded.any() or max((weight**2).mean(), (own_weight**2).mean()) > 2.5:
-            return None, found[1]
+        uneven = max((weight**2).mean(), (own_weight**2).mean())
+        if peak.unbounded.any() or uneven > 2.5:
+            # At a true edge many draws tie. With untested pairs, a stray draw can pose as one.
+            return None, found[1] * (self.imputing is None or uneven < 10)
         covariance = inverse(peak.slope.information)
         errors = weight[..., None] * (draws - whole.gradient)
         errors = errors - own_weight[..., None] * (targets - seen.gradient)
@@ -225,6 +230,16 @@ class Search:
             raise failures.degenerate(
                 self.space.model, "graphs that are either too sparse or too dense"
             )
+
+    def _require_enough_seen(self, shift: np.ndarray) -> None:
+        """Refuse standard errors that the floor under the information makes too small."""
+        if self.imputing is None:
+            return
+        whole, hidden = (_tilted(x, shift[self.free])[1].information for x in self._centred())
+        if 1 - np.linalg.eigvals(inverse(whole) @ hidden).real.max() < _LEAST_SEEN:
+            seen, widened = _seen_part(whole, hidden, _LEAST_SEEN), np.zeros(len(shift))
+            widened[self.free] = inverse(seen).diagonal() / inverse(whole).diagonal()
+            raise failures.barely_seen(self.space.model, widened >= widened.max() / 2, _LEAST_SEEN)
 
     def _misses(self) -> np.ndarray:
         """How far each statistic of the data is from the draws, in their standard deviations."""
