@@ -199,6 +199,33 @@ def test_a_rate_that_the_data_do_not_tell_is_shown_against_its_prior():
     assert em.leplu(0, KARATE, 0, false_positive=0, false_negative=(20, 80)).status == jn.Status.OK
 
 
+def test_reports_that_may_all_be_false_are_a_status():
+    with pytest.warns(jn.Notice, match="nearly every reported edge is false"):
+        fit = em.leplu(0, KARATE, 0, false_negative=0.3)
+    assert fit.status == jn.Status.NOT_IDENTIFIED
+
+
+def test_covariates_are_checked_on_the_pairs_that_were_measured():
+    pairs = all_pairs(34)
+    pairs = pairs[pairs.sum(1) % 2 == 0]
+    data = measured(pairs, KARATE.to_dense()[*pairs.T].astype(int), 1, 34)
+    alike = np.equal.outer(np.arange(34) % 2, np.arange(34) % 2).astype(float)
+    with pytest.raises(ValueError, match=r"edgecov\.alike is constant"):
+        em.fit(0, data, covariates=em.edgecov(alike, "alike"))
+
+
+def test_edges_lost_at_several_rates_are_refused():
+    g = KARATE.with_attrs({"block": np.arange(34) % 2})
+    with pytest.raises(ValueError, match="one rate of lost edges"):
+        em.fit(0, jn.designs.Packets(0.3, [[2, 1], [1, 4]]).sample(0, g)[0])
+
+
+def test_pairs_may_be_the_index_of_a_table(fit, hidden):
+    index = pd.MultiIndex.from_arrays(hidden.T)
+    for pairs in (index, index.to_series()):
+        assert fit.predict(pairs).tolist() == fit.predict(hidden).tolist()
+
+
 @pytest.mark.slow
 def test_a_gold_standard_gives_the_rates_even_if_it_lists_only_edges():
     random = np.random.default_rng(3)

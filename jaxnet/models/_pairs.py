@@ -15,7 +15,7 @@ def pair_indices(graph: Graph, pairs: Any, argument: str) -> np.ndarray:
         pairs = pairs.labels[pairs.edges]
     elif hasattr(pairs, "columns"):
         pairs = pairs.iloc[:, :2].to_numpy()
-    elif not hasattr(pairs, "__array__"):
+    elif not hasattr(pairs, "__array__") or isinstance(pairs, pd.Index | pd.Series):
         rows = list(pairs)
         for row, pair in enumerate(rows):
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnet._kernels import shapes
+from jaxnet._kernels.reported_pairs import is_tested
 from jaxnet.models import _columns, covariates
 from jaxnet.models._columns import Columns
-from jaxnet.models._coverage import Coverage
+from jaxnet.models.eigenmodel.observed import Observed
 
 
 @jax.tree_util.register_dataclass
@@ -58,9 +59,9 @@ class Terms(NamedTuple):
     to_standard: np.ndarray
 
 
-def terms_of(given: Any, coverage: Coverage) -> Terms:
+def terms_of(given: Any, observed: Observed) -> Terms:
     """The intercept and the user's terms, checked on the tested pairs."""
-    given = [] if given is None else given
+    given, coverage = [] if given is None else given, observed.coverage
     listed: Any = [given] if isinstance(given, covariates.Covariate | str) else list(given)
     if hasattr(given, "columns"):
         listed = [covariates.edgecov(given)]
@@ -71,8 +72,14 @@ def terms_of(given: Any, coverage: Coverage) -> Terms:
     if not count:
         empty = Design(columns, np.zeros(0), np.zeros((0, 0)))
         return Terms(empty, ("intercept",), np.eye(1), np.eye(1))
-    bound.check(coverage)
-    values = columns.at(*bound.telling_pairs(coverage).T)
+    pairs = bound.telling_pairs(coverage)
+    if observed.n_tested < coverage.n_pairs:
+        # Measurements leave out pairs, those of no trials, of which the coverage knows nothing.
+        pairs = np.unique(np.sort(np.vstack([pairs, observed.pairs]), axis=1), axis=0)
+        pairs = pairs[is_tested(observed.code_at(pairs))]
+    values = bound.at(*pairs.T)
+    _columns.require_independent(values.T @ values, bound.names)
+    values = values[:, 1:]
     centre, spread = values.mean(0), values.std(0)
     correlation = np.atleast_2d(np.corrcoef(values.T))
     whitening = np.linalg.inv(np.linalg.cholesky(correlation)).T / spread[:, None]

@@ -52,7 +52,8 @@ def by_mcmc(
     n_coef, rank, _ = setting.model.sizes
     check_mcmc_size(observed.n_nodes, n_chains, n_coef, n_chains * draws * rank * observed.slots)
     if observed.n_nodes > _MANY_NODES:
-        notify([f"MCMC on {observed.n_nodes:,} nodes takes minutes; method='gradient' is faster."])
+        slow = f"MCMC on {observed.n_nodes:,} nodes takes minutes to hours"
+        notify([f"{slow}; method='gradient' is faster."])
     narrow = min(3 / np.sqrt(observed.n_tested), 0.3)
     states = eigen_chain.State(
         np.stack([setting.start(random, 0.7, chain % SPARE_STARTS) for chain in range(n_chains)]),

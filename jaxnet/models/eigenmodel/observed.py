@@ -46,6 +46,11 @@ class Observed:
         else:
             coverage, trials = Coverage.of(data, missing), 1
             pairs, codes = coverage.edges, np.full(len(coverage.edges), code_of(1, 0))
+        if np.ndim(coverage.kept):
+            raise ValueError(
+                "The eigenmodel has one rate of lost edges, but the sample's design has one for "
+                "each pair of groups. Use sbm.fit, or pass sample.graph for the edges as seen."
+            )
         kinds, graph = coverage.kinds, coverage.graph
         possible = np.ones_like(coverage.tested)
         if coverage.n_nodes == graph.n_nodes:

@@ -60,7 +60,7 @@ class Setting:
                 "prior_scale is two standard deviations above 0, for the coefficients and for the "
                 f"eigenvalues, not {prior_scale!r}."
             )
-        terms = terms_of(covariates, observed.coverage)
+        terms = terms_of(covariates, observed)
         model = Model(
             link,
             terms.to_standard / prior_scale[0],

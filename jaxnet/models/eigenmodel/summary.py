@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 #: A rate counts as its prior's while the data have removed less of its variance than this.
 LEAST_LEARNED = 0.5
+#: False positives that may make up this share of the reported edges have no limit but their number.
+_NEARLY_ALL = 0.9
 
 
 def draws(setting: Setting, outcome: Outcome) -> "pd.DataFrame":
@@ -91,7 +93,17 @@ def _untold(setting: Setting, outcome: Outcome) -> str:
     if not observed.n_missed:
         return "Every tested pair is an edge, so the fit shows little but its priors."
     if vague and outcome.mixing is not None:
-        left = outcome.posterior.draws.rates[:, :2].var(0) / _prior_moments(setting)[3]
+        rates = outcome.posterior.draws.rates[:, :2]
+        # The density caps this rate far below its prior, which `learned` would take for knowledge.
+        if RATE_NAMES[0] in vague and not observed.repeated:
+            spurious = np.quantile(rates[:, 0], 0.975) * observed.n_tested
+            if spurious > _NEARLY_ALL * len(observed.coverage.edges):
+                return (
+                    "The data do not rule out that nearly every reported edge is false, so the "
+                    "chances of true edges lean on the default priors. Give false_positive=, "
+                    "repeated measurements or a gold standard with gaps."
+                )
+        left = rates.var(0) / _prior_moments(setting)[3]
         vague = [x for x in vague if 1 - left[RATE_NAMES.index(x)] < LEAST_LEARNED]
     elif observed.repeated or observed.has_gold:
         vague = []
