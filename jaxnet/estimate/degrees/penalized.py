@@ -15,8 +15,9 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve, solve_triangular
 
+from jaxnet._kernels.pair_sums import product
 from jaxnet._kernels.tiles import add_at, take, to_front
-from jaxnet.estimate.degrees.problem import Fit, Problem, product
+from jaxnet.estimate.degrees.problem import Fit, Problem
 
 #: Multiples of the penalty at which misfit and roughness weigh the same.
 GRID = np.logspace(7, -5, 25)

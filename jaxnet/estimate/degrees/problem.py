@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxnet._kernels.chances import Chances
 from jaxnet._kernels.degree_operators import Bins, Kind, kept_share, operator
@@ -40,11 +40,6 @@ class Fit(NamedTuple):
     df: Any = np.nan
     penalties: Any = None
     scores: Any = None
-
-
-def product(a: Any, b: Any) -> Array:
-    """A matrix product that a GPU may not round."""
-    return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
 
 
 @functools.cache

@@ -12,7 +12,8 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.linalg import cho_solve
 
-from jaxnet.estimate.degrees.problem import Fit, Problem, product
+from jaxnet._kernels.pair_sums import product
+from jaxnet.estimate.degrees.problem import Fit, Problem
 
 _SPLINES = 20
 _PENALTIES = np.logspace(4, -3, 15)
