@@ -34,8 +34,7 @@ others = {"block model": jn.models.sbm.fit, "common neighbours": "common_neighbo
 compared = em.compare_ranks(0, g, [0, 2], covariates=terms, beside=others, folds=4)
 print(compared, end="\n\n")
 
-# In the real firm the second eigenvalue may have either sign, and chains cross over slowly.
-fit = em.fit(0, g, rank=2, covariates=terms, draws=2000 if sys.argv[1:] else 500)
+fit = em.fit(0, g, rank=2, covariates=terms)
 print(fit, end="\n\n")
 print("The partners likeliest to work together, of those who do not:")
 print(fit.candidates(5))

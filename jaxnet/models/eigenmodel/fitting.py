@@ -57,7 +57,7 @@ def fit(
         variational fit whose cost grows with the nodes and edges, and which gives no intervals.
     chains, draws, warmup
         For MCMC: the chains, the draws kept of each, and the steps of tuning before them. Chains
-        that have not mixed get two more runs, each three times as long as the last.
+        that have not mixed get two to four more runs, each three times as long as the last.
     prior_scale
         The standard deviations of the normal priors on the coefficients and on the eigenvalues. The
         first is per standard deviation of a covariate, or per step of one that is 0, 1 or 2.

@@ -13,8 +13,8 @@ from jaxnet.models.eigenmodel.posterior import Posterior
 from jaxnet.models.eigenmodel.setting import SPARE_STARTS, Setting
 
 MAX_MCMC_BYTES = 2**31
-#: How many runs the chains get in which to mix.
-_RUNS = 3
+#: How many runs the chains get in which to mix; more where runs are cheap.
+_RUNS, _CHEAP_RUNS, _FEW_NODES = 3, 5, 64
 _APART = 1.3
 _MANY_NODES = 1000
 _MOST_STEPS = 3000
@@ -71,7 +71,9 @@ def by_mcmc(
             mixing, done = chains.mixing(told.reshape(n_chains, draws, -1)), done + 1
             # Chains that stay far apart are in separate modes, which no longer run would join.
             worst = np.fmax.reduce(mixing.r_hat)
-            if mixing.mixed or done == _RUNS or (done > 1 and min(before, worst) > _APART):
+            is_cheap = observed.n_nodes <= _FEW_NODES and found.rates is None
+            is_last = done == (_CHEAP_RUNS if is_cheap else _RUNS)
+            if mixing.mixed or is_last or (done > 1 and min(before, worst) > _APART):
                 return Outcome(Posterior(found), mixing, mixing.mixed, done * draws)
             before = worst
 
