@@ -59,6 +59,7 @@ def test_samples_of_small_graphs(weight, g):
     assert_centralities_agree(Induced(0.8).sample(KEY, weighted(g), 3), weight)
 
 
+@pytest.mark.slow
 def test_larger_graphs_and_other_layouts():
     lattice = weighted(from_igraph(ig.Graph.Lattice([15, 15], circular=False)))
     samples = Incident(0.55).sample(KEY, lattice, 40, start=230)
@@ -68,6 +69,7 @@ def test_larger_graphs_and_other_layouts():
     assert_centralities_agree(jn.Batch.from_adjacency(club.to_dense("weight")), "weight")
 
 
+@pytest.mark.slow
 def test_a_slice_of_a_wide_block_is_shared_out_in_order():
     g = weighted(random_graph(1000, 1500))
     batch = jn.designs.Induced(0.9).sample(KEY, g, 200)[50:140]
@@ -77,6 +79,7 @@ def test_a_slice_of_a_wide_block_is_shared_out_in_order():
 
 
 @pytest.mark.parametrize("weight", [None, "weight"])
+@pytest.mark.slow
 def test_small_samples_of_a_large_graph(weight):
     g = weighted(random_graph(600, 30_000))
     batch = jn.designs.Induced(0.04).sample(KEY, g, 45, start=9)
@@ -130,6 +133,7 @@ def test_weights_by_pair_land_on_their_edges():
         stats.strength(g, weight={("a", "b"): 2})
 
 
+@pytest.mark.slow
 def test_gradients_where_the_edges_fill_several_tiles():
     g = random_graph(300, 3000)
     batch, rng = jn.designs.Induced(0.9).sample(KEY, g, 3), np.random.default_rng(0)
@@ -193,6 +197,7 @@ def test_louvain_is_as_good_as_igraphs(g):
     )
 
 
+@pytest.mark.slow
 def test_louvain_depends_on_the_replicate_alone_and_works_under_jit():
     def run(key, g, replicates, start):
         batch = Incident(0.6).sample(key, g, replicates, start)
@@ -224,6 +229,7 @@ def test_the_degree_exponent_maximises_the_likelihood(cutoff):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_fitted_cutoffs_are_igraphs(seed):
     g = random_graph(450, 1500, seed, skew=0.7)
     degrees, between = np.asarray(stats.degrees(g)), np.asarray(stats.betweenness(g))

@@ -82,6 +82,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.slow
 def test_a_real_ctrl_c_saves_the_finished_replicates(tmp_path):
     # The child says when its study is under way, so that the signal cannot come too early.
     code = """if True:
@@ -114,6 +115,7 @@ def test_a_real_ctrl_c_saves_the_finished_replicates(tmp_path):
     assert 0 < pd.read_csv(tmp_path / "a.csv")["replicates"][0] < 20_000_000
 
 
+@pytest.mark.slow
 def test_every_design_and_a_chain(run):
     status, out, _ = run(
         "study -d star,snowball,RandomWalk,traceroute,node_noise,snowball+edge-noise -p 0.5 "

@@ -35,8 +35,8 @@ def test_a_walk_of_four_visits():
 
 @pytest.mark.parametrize("gap", [1, 7, 60])
 def test_collisions_follow_their_definition(gap):
-    walk = RandomWalk(200).sample(KEY, jn.karate_club())[0]
-    degree = np.asarray(jn.stats.degrees(jn.karate_club()))[walk.visits]
+    walk = RandomWalk(200).sample(KEY, G)[0]
+    degree = np.asarray(jn.stats.degrees(G))[walk.visits]
     far = abs(np.subtract.outer(*[np.arange(201)] * 2)) >= gap
     collisions = (far & np.equal.outer(walk.visits, walk.visits)).sum()
     expected = np.divide.outer(degree, degree)[far].sum() / collisions
@@ -44,6 +44,7 @@ def test_collisions_follow_their_definition(gap):
 
 
 @pytest.mark.parametrize("method", ["simple", "metropolis"])
+@pytest.mark.slow
 def test_walks_find_the_size_and_the_mean_degree(method):
     batch = RandomWalk(2000, method=method, burn_in=50).sample(KEY, G, 256)
     truths = {estimate.nodes: G.n_nodes, estimate.edges: G.n_edges}
@@ -55,11 +56,17 @@ def test_walks_find_the_size_and_the_mean_degree(method):
 
 
 @pytest.mark.parametrize("shape", [(2500,), (50, 50)])
+@pytest.mark.slow
 def test_walks_that_cannot_mix_give_a_lower_limit_and_no_wrong_size(shape):
     lattice = jn.Graph.from_edges(ig.Graph.Lattice(shape).get_edgelist())
     result = estimate.nodes(RandomWalk(2000).sample(KEY, lattice, 256))
     assert np.mean(result.ok & (result.high < 2500)) < 0.08
     assert np.mean(result.status == Status.UNBOUNDED) > 0.8 and np.mean(result.low < 2500) > 0.97
+
+
+def test_a_size_is_no_less_than_the_nodes_seen():
+    size = estimate.nodes(RandomWalk(200).sample(KEY, jn.karate_club(), 32), gap=1)
+    assert (size.value >= size.seen).all() and (size.value == size.seen).any()
 
 
 def test_the_referral_survey_matches_r(data_dir):

@@ -52,6 +52,7 @@ def test_probabilities_and_slopes_at_given_rates():
         edge_probability([1, 4], 3, 0.5, 0.1, 0.1)
 
 
+@pytest.mark.slow
 def test_the_posterior_agrees_with_quadrature():
     fit = bayesian_edge_observer(jax.random.key(1), FIVE, draws=5000)
     table = fit.to_frame().set_index("quantity")

@@ -153,6 +153,7 @@ def test_two_sides_have_only_the_pairs_across():
     np.testing.assert_allclose(abs(fit.positions[:, 0]), abs(expected), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_sample_is_fitted_on_the_pairs_that_it_tested(net):
     star = jn.designs.Star(size=20).sample(0, net.graph)[0]
     fit = em.fit(0, star, 0)
@@ -239,6 +240,7 @@ def test_a_gold_standard_gives_the_rates_even_if_it_lists_only_edges():
     assert fit.edge_probability(gold).tolist() == gold.edge.tolist()
 
 
+@pytest.mark.slow
 def test_the_gradient_fit_agrees_with_the_chains(net):
     terms = em.edgecov(net.covariate)
     climbed, drawn = (

@@ -77,6 +77,7 @@ def test_a_plot_runs_along_the_setting_that_varies():
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_the_bias_table_matches_its_designs_and_finds_known_directions():
     # Without hubs, induced sampling leaves transitivity as it is, and edge sampling lowers it.
     g = jn.Graph.from_networkx(nx.circulant_graph(400, range(1, 7)))
@@ -89,6 +90,7 @@ def test_the_bias_table_matches_its_designs_and_finds_known_directions():
     )
 
 
+@pytest.mark.slow
 def test_dry_snowballs_are_left_out_of_the_bias_table():
     g = jn.Graph.from_edges([*nx.path_graph(10).edges, (10, 11), (12, 13)])
     row = jn.bias_table(KEY, g, 0.5, "n_nodes", 200).loc[("n_nodes", "snowball")]

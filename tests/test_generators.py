@@ -308,6 +308,7 @@ def test_what_cannot_be_drawn_is_explained(generator, arguments, message):
         generator(KEY, *arguments)
 
 
+@pytest.mark.slow
 def test_the_forms_for_a_gpu_agree(monkeypatch):
     hubs = random_graph(300, 500, skew=0.8)
     draws = [

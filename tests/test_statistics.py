@@ -162,6 +162,7 @@ def test_density_counts_only_possible_pairs():
 
 
 @pytest.mark.parametrize("name", ["HuRI.tsv.gz", "power.gml.gz"])
+@pytest.mark.slow
 def test_samples_of_real_networks(data_dir, name):
     g = jn.read(data_dir / name)
     for design in (Induced(0.01), Induced(0.1), Induced(0.7), Incident(0.3)):
