@@ -36,7 +36,7 @@ def test_a_walk_of_four_visits():
 @pytest.mark.parametrize("gap", [1, 7, 60])
 def test_collisions_follow_their_definition(gap):
     walk = RandomWalk(200).sample(KEY, G)[0]
-    degree = np.asarray(jn.stats.degrees(G))[walk.visits]
+    degree = np.asarray(jn.stats.degrees(G))[np.searchsorted(G.labels, walk.visits)]
     far = abs(np.subtract.outer(*[np.arange(201)] * 2)) >= gap
     collisions = (far & np.equal.outer(walk.visits, walk.visits)).sum()
     expected = np.divide.outer(degree, degree)[far].sum() / collisions
