@@ -251,6 +251,10 @@ def test_real_networks_reach_the_best_known_icl(data_dir):
         ({"kept": np.full((2, 2), 0.5)}, "names 0 blocks"),
         ({"graph": RandomWalk(5).observed([*"abcabc"])}, "which pairs were tested"),
         ({"graph": Star(0.5).observed([(0, 1)], tested=[0])}, "needs population="),
+        (
+            {"graph": Star(1e-9).observed([(0, 1)], tested=[0], population=10**9)},
+            "graph holds 0 to",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(arguments, reason):

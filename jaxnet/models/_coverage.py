@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxnet.core.arguments import type_name
 from jaxnet.core.graph import Graph
-from jaxnet.core.graph_data import GraphData
+from jaxnet.core.graph_data import GraphData, check_size
 from jaxnet.core.sample import Sample
 from jaxnet.designs import Incident, Induced, Packets, Snowball, Star
 from jaxnet.models._pairs import pair_indices
@@ -67,9 +67,8 @@ class Coverage:
     def n_pairs(self) -> int:
         """The pairs tested."""
         sizes = np.bincount(self.kinds, minlength=len(self.tested))
-        return int(sizes @ self.tested @ sizes - self.tested.diagonal() @ sizes) // 2 - len(
-            self.missing
-        )
+        ordered = int(sizes @ self.tested @ sizes - self.tested.diagonal() @ sizes)
+        return ordered // 2 - len(self.missing)
 
     def covers(self, pairs: np.ndarray) -> np.ndarray:
         """Which pairs of indices were tested."""
@@ -133,6 +132,7 @@ def _reach(data: Graph | Sample) -> tuple[np.ndarray, Any]:
             f"A model of a sample by {design!r} needs population= in observed: that the other "
             "nodes were not seen is evidence too."
         )
+    check_size(data.population)
     unseen = np.full(data.population - seen, _NONE if kept is None else _ALL)
     return np.concatenate([reach, unseen]), kept
 

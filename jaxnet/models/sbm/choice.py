@@ -81,7 +81,8 @@ class Choice:
         fits = _BYTES_PER_CELL * n_ends * size <= MAX_BYTES
         if size == 1 or size not in search.clusters or not (is_sparse and fits):
             return False
-        return search.as_it_is(1, np.zeros(n_nodes, np.uint8)).icl > self.partition.icl
+        single = search.as_it_is(1, np.zeros(n_nodes, np.uint8))
+        return self._score(single).icl > self.scores[size].icl
 
     def _propagate(self) -> None:
         search, size, network = self.search, self.partition.size, self.search.network
