@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 
 #: Chains count as mixed below this R-hat, and from this many effective draws on.
 MOST_R_HAT, LEAST_EFFECTIVE = 1.05, 100
@@ -78,7 +78,7 @@ def run(
         states, some = _advance(chain, words, states, data, first + done, chunk)
         stored.append(some if is_traced(some) else jax.device_get(some))
         advanced(min(chunk, draws - done))
-    xp = jnp if is_traced(stored) else np
+    xp = namespace(stored)
     return states, jax.tree.map(lambda *parts: xp.concatenate(parts, 1)[:, :draws], *stored)
 
 

@@ -4,9 +4,12 @@ import functools
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax.core import Tracer, eval_context
 
 
@@ -25,6 +28,11 @@ def usable_cores() -> int:
 def is_traced(tree: Any) -> bool:
     """Whether any array of a pytree belongs to a running `jit`, `vmap` or `grad`."""
     return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def namespace(*inputs: Any) -> ModuleType:
+    """NumPy unless something is traced, so that a few small steps compile nothing."""
+    return jnp if is_traced(inputs) else np
 
 
 def concretely(inputs: Any) -> AbstractContextManager[Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxnet._kernels.newton import namespace
+from jaxnet._kernels.device import namespace
 
 #: A model is called a misfit below this p-value, so a right one is in 1 case of 200.
 MISFIT_BELOW = 0.005

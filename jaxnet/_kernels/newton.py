@@ -6,7 +6,6 @@ and equal bounds hold it fixed. One compiled program then serves a fit and all i
 
 from collections.abc import Callable
 from functools import partial
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 
 Objective = Callable[[Array, Any], Array]
 
@@ -46,11 +45,6 @@ class Limits(NamedTuple):
 
     x: Any
     open: Any
-
-
-def namespace(*inputs: Any) -> ModuleType:
-    """NumPy unless something is traced, so that a few scalar steps compile nothing."""
-    return jnp if is_traced(inputs) else np
 
 
 def on_host(tree: Any) -> Any:

@@ -15,7 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxnet._kernels.newton import Box, namespace
+from jaxnet._kernels.device import namespace
+from jaxnet._kernels.newton import Box
 
 #: The logit or log that stands for 0, and the logit that stands for 1.
 NEVER, ALWAYS = -60.0, 30.0

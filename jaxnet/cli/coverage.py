@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import jaxnet as jn
-from jaxnet.cli.options import FILE, listed, separator
+from jaxnet.cli.options import FILE, level_option, listed, separator
 from jaxnet.cli.outputs import check_outputs, save_plot, save_table
 
 _COLUMNS = ("source", "target", "time", "occasion", "hits", "trials", "counts", "frequency")
@@ -66,13 +66,7 @@ _OPTIONS = (
     metavar="SHARE",
     help="Find the rounds that give this coverage.",
 )
-@click.option(
-    "--level",
-    default=0.95,
-    show_default=True,
-    type=click.FloatRange(0.5, 1, max_open=True),
-    help="The level of the intervals.",
-)
+@level_option
 @click.option("--csv", type=FILE, help="Save the table here.")
 @click.option("--plot", type=FILE, help="Plot the mixture's fit here, as .png, .pdf or .svg.")
 @click.option("--format", help="events, pairs, histories, counts or paths.")

@@ -10,7 +10,7 @@ import click
 
 import jaxnet as jn
 from jaxnet.cli.field import load_sample
-from jaxnet.cli.options import FILE, listed, reading_options
+from jaxnet.cli.options import FILE, level_option, listed, reading_options
 from jaxnet.cli.outputs import check_outputs, save_plot, save_table
 
 _QUANTITIES = ["nodes", "edges", "mean_degree", "triangles", "transitivity"]
@@ -68,13 +68,7 @@ _COUNT = click.IntRange(1)
     "--total", "totals", metavar="NAMES", help="Attributes to sum.", **listed(click.STRING)
 )
 @click.option("--max-degree", type=_COUNT, help="The largest true degree, if it is known.")
-@click.option(
-    "--level",
-    default=0.95,
-    show_default=True,
-    type=click.FloatRange(0.5, 1, max_open=True),
-    help="The level of the intervals.",
-)
+@level_option
 @click.option(
     "--plan",
     type=float,

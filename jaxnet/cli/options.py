@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from jaxnet.core.graph import Graph
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+level_option = click.option(
+    "--level",
+    default=0.95,
+    show_default=True,
+    type=click.FloatRange(0.5, 1, max_open=True),
+    help="The level of the intervals.",
+)
 
 
 def listed(kind: click.ParamType) -> dict[str, Any]:

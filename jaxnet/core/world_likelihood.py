@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet.core.batch import Batch
 from jaxnet.core.by_label import node_indices
 from jaxnet.core.graph import Graph
@@ -21,7 +20,7 @@ def log_likelihood(listed: Graph, law: Law, batch: Batch) -> Any:
         raise RuntimeError(
             "log_likelihood matches pairs on the host: trace the probabilities alone."
         )
-    data, xp = listed._data, jnp if is_traced(law) else np
+    data, xp = listed._data, namespace(law)
     place = node_indices(data.labels, batch.labels.tolist(), "the graph")
     # The unlisted pairs are one more cell, and the impossible ones another.
     cell = np.arange(listed.n_edges) if law.cell is None else np.asarray(law.cell)

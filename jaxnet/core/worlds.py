@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxnet._kernels import bits, draws, false_edges, shapes
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.draws import Source
 from jaxnet._kernels.tiles import stored, take
 from jaxnet.core.added_edges import with_edges
@@ -44,7 +44,7 @@ class Law(NamedTuple):
         """One draw, with each pair at its mean probability."""
         if self.cell is None:
             return self
-        xp = jnp if is_traced(self) else np
+        xp = namespace(self)
         rates, background = jax.tree.map(
             lambda x: xp.asarray(x).mean(0, keepdims=True), (self.rates, self.background)
         )

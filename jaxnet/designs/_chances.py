@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from jaxnet._kernels.chances import Chances
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import namespace
 from jaxnet.core.design import Design
 
 
 def equal_chances(design: Design, p: Any, size: Any, whole: Any) -> Chances:
     """The rate `p`, or `size` items out of `whole`; all of them if there are fewer."""
-    xp = jnp if is_traced((p, size, whole)) else np
+    xp = namespace(p, size, whole)
     if size is None:
         return Chances(xp.asarray(p, float), np.float64(1), np.float64(0))
     if whole is None:

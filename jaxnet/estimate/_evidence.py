@@ -18,7 +18,7 @@ from jax import Array, lax
 from jaxnet._kernels import bits, shapes
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import Chances, Rule
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.edge_sums import Ends
 from jaxnet._kernels.slices import lane_slice, map_slices, width_for
 from jaxnet._kernels.triangle_list import TriangleList
@@ -181,7 +181,7 @@ def _one_lane(sample: Sample) -> Batch:
         return flags
 
     record: Record = {
-        name: (jnp if is_traced(count) else np).array([np.nan if count is None else count], float)
+        name: namespace(count).array([np.nan if count is None else count], float)
         for name in ("population", "edge_population")
         for count in [getattr(sample, name)]
     }

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-import jax.numpy as jnp
-import numpy as np
-
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import namespace
 from jaxnet.core.arguments import one_probability
 from jaxnet.core.batch import Batch
 from jaxnet.generators._nodes import Nodes, without_edges
@@ -42,5 +39,5 @@ def gnp(
     """
     parent, p = without_edges(nodes), one_probability(p, "p")
     pairs = Pairs.possible_in(parent)
-    rates = (jnp if is_traced(p) else np).full(len(pairs.a), p)
+    rates = namespace(p).full(len(pairs.a), p)
     return independent_edges(parent, pairs, rates, None, capacity).sample(key, replicates, start)

@@ -82,7 +82,7 @@ class GoodnessOfFit:
 
     def plot(self, ax: Any = None) -> np.ndarray:
         """Draw each observed histogram over the range of the draws, and return the three Axes."""
-        axes, table = axes_for(ax, len(_COUNTED)), self.to_frame()
+        axes, table, p_values = axes_for(ax, len(_COUNTED)), self.to_frame(), self.p_values
         for panel, (name, counted) in zip(axes, _COUNTED.items(), strict=True):
             rows = table[table.statistic == name]
             value, observed, mean, low, high = np.asarray(rows.iloc[:, 1:], float).T
@@ -116,7 +116,7 @@ class GoodnessOfFit:
             else:
                 panel.xaxis.get_major_locator().set_params(integer=True)
             panel.set(xlabel=label, ylabel=counted)
-            panel.set_title(f"p = {self.p_values[name]:.2g}", fontsize="medium")
+            panel.set_title(f"p = {p_values[name]:.2g}", fontsize="medium")
             panel.spines[["top", "right"]].set_visible(False)
         axes[0].legend(frameon=False, fontsize="small")
         return axes

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels import device, series, shapes
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 
 # Past this many cells, copying the laws to pad them costs more than it saves in compiling.
 _MOST_PADDED = 2**22
@@ -48,7 +48,7 @@ def over_cases(
     slots = max(count, 1) if count == 1 or singly else shapes.node_slots(count)
 
     def per_case(x: Any) -> Any:
-        xp = jnp if is_traced(x) else np
+        xp = namespace(x)
         return shapes.padded(xp.broadcast_to(x, shape).ravel(), slots)
 
     tables, rows = [], []
@@ -58,7 +58,7 @@ def over_cases(
         if table.size <= _MOST_PADDED:
             more_laws = 0 if n_laws == 1 else shapes.node_slots(n_laws) - n_laws
             widths = (0, more_laws), (0, shapes.node_slots(terms) - terms)
-            table = (jnp if is_traced(law) else np).pad(table, widths)
+            table = namespace(law).pad(table, widths)
         tables.append(table)
         rows.append(per_case(np.arange(n_laws, dtype=np.int32).reshape(law.shape[:-1])))
 

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.scipy.special import gammaln
 
 from jaxnet._kernels import series
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet._kernels.series import Series
 from jaxnet.core.arguments import whole_number
 from jaxnet.percolation._cases import first_terms, over_cases
@@ -117,7 +117,7 @@ def power_law(
     degree, fits = _degrees(max_degree, least + _CUTOFFS * cutoff, least + _TRACED_POWER_LAW - 1)
     if degree.max() < least:
         raise ValueError(f"max_degree={max_degree} is below min_degree={least}.")
-    xp, above = jnp if is_traced((exponent, cutoff)) else np, np.maximum(degree, least)
+    xp, above = namespace(exponent, cutoff), np.maximum(degree, least)
     logs = -exponent * np.log(above / least) - (above - least) / cutoff
     return _law(xp.where(degree >= least, xp.exp(logs), 0), fits & (cutoff > 0))
 
@@ -138,7 +138,7 @@ def _degrees(max_degree: int | None, needed: Any, if_traced: int) -> tuple[np.nd
 
 
 def _law(weights: Any, valid: Any) -> Array:
-    xp = jnp if is_traced((weights, valid)) else np
+    xp = namespace(weights, valid)
     law = weights / xp.where(valid, weights.sum(-1, keepdims=True), np.nan)
     return law if is_traced(law) else jax.device_put(law)
 

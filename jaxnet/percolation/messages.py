@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import non_backtracking
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.runner import run_in_order
 from jaxnet.core import tickets
 from jaxnet.core.arguments import non_negative, probabilities, whole_number
@@ -181,7 +181,7 @@ def message_passing(
     def solve(rate: Any) -> Solution:
         return _solve(ends, rate, critical, *limits, node_slots=node_slots)
 
-    xp = jnp if is_traced((p, ends)) else np
+    xp = namespace(p, ends)
     rates = xp.ravel(xp.asarray(p))
     if xp is jnp:
         found = jax.vmap(solve)(rates)

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from jaxnet._kernels import series
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet._kernels.roots import bracketed_root
 from jaxnet._kernels.series import Series, polynomial
 from jaxnet.core.estimate import readable
@@ -53,7 +53,7 @@ class Networks(NamedTuple):
 
 def members_needed(size: Any, cutoff: Any) -> Any:
     """The kept members that it takes to detect a community. In floats, 25 * 0.28 exceeds 7."""
-    xp = jnp if is_traced((size, cutoff)) else np
+    xp = namespace(size, cutoff)
     return xp.maximum(xp.ceil(size * cutoff - 1e-9), 1)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels import shapes
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.packets import seen_chance, seen_chance_by_law
 from jaxnet._kernels.roots import bracketed_root, fixed_point
 from jaxnet._kernels.series import nudged
@@ -188,7 +188,7 @@ def packet_sampling(
     [0.763 0.513] [0.541 0.   ]
     """
     (model, names), p = _checked(sizes, rates, packets, packet_law), probabilities(p, "p")
-    xp = jnp if is_traced(p) else np
+    xp = namespace(p)
     count = np.size(p)
     padded = shapes.padded(xp.ravel(xp.asarray(p)), 1 if count == 1 else shapes.node_slots(count))
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from jaxnet._kernels import device, newton, shapes
-from jaxnet._kernels.newton import namespace
+from jaxnet._kernels.device import namespace
 from jaxnet._kernels.runner import run_in_order
 from jaxnet.core.estimate import Advice, Estimate, Status
 from jaxnet.core.measurements import Measurements, require_measurements

@@ -9,8 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import betaln, expit
 
 from jaxnet._kernels import newton
-from jaxnet._kernels.device import is_traced
-from jaxnet._kernels.newton import namespace
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet.core.arguments import one_probability
 from jaxnet.core.estimate import Estimate, Status, statuses_unannounced
 from jaxnet.core.measurements import Measurements

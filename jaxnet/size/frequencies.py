@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from jaxnet._kernels.newton import namespace
+from jaxnet._kernels.device import namespace
 from jaxnet.core.estimate import Estimate, Status
 from jaxnet.core.measurements import Measurements
 from jaxnet.estimate._intervals import Level

@@ -10,9 +10,9 @@ from jax.nn import logsumexp
 from jax.scipy.special import xlogy
 
 from jaxnet._kernels import newton, shapes
-from jaxnet._kernels.device import concretely
+from jaxnet._kernels.device import concretely, namespace
 from jaxnet._kernels.goodness import MISFIT_BELOW, fit_p_value
-from jaxnet._kernels.newton import Box, namespace
+from jaxnet._kernels.newton import Box
 from jaxnet._kernels.roots import bracketed_root
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.estimate import Estimate, Status

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxnet._kernels.device import is_traced, require_x64
-from jaxnet._kernels.newton import namespace
+from jaxnet._kernels.device import is_traced, namespace, require_x64
 from jaxnet.core.arguments import unknown_name
 from jaxnet.core.estimate import Estimate, Status
 from jaxnet.core.measurements import Measurements

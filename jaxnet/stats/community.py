@@ -14,7 +14,7 @@ from jaxnet._kernels import bits, shapes, spectral
 from jaxnet._kernels import louvain as louvain_kernel
 from jaxnet._kernels.adjacency import lanes_at_once
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.edge_sums import Ends, add_at_end, at_end
 from jaxnet._kernels.slices import in_slices
 from jaxnet._kernels.tiles import sum_rows
@@ -66,7 +66,7 @@ def modularity(
     codes = shapes.padded(_codes(batch, partition), batch._parent._skeleton.node_slots, axis=1).T
     lanes = batch._blocks[0].lanes
     if codes.shape[1] > 1:
-        xp = jnp if is_traced(codes) else np
+        xp = namespace(codes)
         codes = xp.pad(codes, ((0, 0), (batch._skip, -(batch._skip + len(batch)) % lanes)))
         codes = codes.reshape(len(codes), -1, lanes)
 

@@ -9,13 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxnet._kernels import device, paths, shapes, sweeps, trees, union
 from jaxnet._kernels.bits import Bits
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet._kernels.runner import run_in_order
 from jaxnet.core.arguments import one_probability
 from jaxnet.core.batch import MAX_BYTES, Batch
@@ -152,7 +151,7 @@ def _lengths(pg: ProbabilisticGraph, beta: Any) -> tuple[Graph, Any, Any]:
     if not is_traced(beta) and beta == 0:
         raise ValueError("beta must be above 0: at 0 no path carries anything.")
     graph, p = (pg.graph, pg.probability) if pg._law.background is None else _every_pair(pg)
-    xp = jnp if is_traced((p, beta)) else np
+    xp = namespace(p, beta)
     with np.errstate(divide="ignore"):
         return graph, p, abs(xp.log(xp.asarray(p)) + xp.log(beta))
 
@@ -166,7 +165,7 @@ def _every_pair(pg: ProbabilisticGraph) -> tuple[Graph, Any]:
             "pairs alone, pass pg.without_background()."
         )
     graph = Graph(replace(pg.graph._data, edge_attrs={}).with_every_pair())
-    xp = jnp if is_traced(pg._law) else np
+    xp = namespace(pg._law)
     unlisted = xp.full(graph.n_edges - pg.graph.n_edges, pg.background)
     return graph, xp.concatenate([pg.probability, unlisted])
 
@@ -179,7 +178,7 @@ def _as_batch(
     Lengths below the share `negligible` of the longest become 0.
     """
     graph, _, lengths = _lengths(pg, beta)
-    xp = jnp if is_traced(lengths) else np
+    xp = namespace(lengths)
     longest = lengths.max(initial=0, where=lengths < np.inf)
     lengths = xp.where(lengths < negligible * longest, 0, lengths)
     skeleton, whole = graph._skeleton, Batch._of(graph)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels import false_edges, shapes
-from jaxnet._kernels.device import concretely, is_traced
+from jaxnet._kernels.device import concretely, is_traced, namespace
 from jaxnet._kernels.neighbourhoods import Listed
 from jaxnet._kernels.tiles import take
 from jaxnet.core.arguments import whole_number
@@ -108,7 +108,7 @@ class _Laws:
     def __iter__(self) -> Iterator[tuple[np.ndarray, Any]]:
         """Each part as its rows and their distributions, which may end early."""
         lists, law, inputs = self._lists, self._law, (self._listed, self._law)
-        xp = jnp if is_traced(lists) else np
+        xp = namespace(lists)
         starts, edge = xp.asarray(lists.starts), xp.asarray(lists.edge)
         edge = (
             edge

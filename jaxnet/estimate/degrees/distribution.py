@@ -13,7 +13,7 @@ from jaxnet._kernels import bits, shapes
 from jaxnet._kernels.bits import Bits
 from jaxnet._kernels.chances import Chances
 from jaxnet._kernels.degree_operators import THINNING, Kind
-from jaxnet._kernels.device import is_traced
+from jaxnet._kernels.device import is_traced, namespace
 from jaxnet._kernels.edge_sums import add_at_end, at_end
 from jaxnet.core.arguments import non_negative, type_name
 from jaxnet.core.design import Design
@@ -113,7 +113,7 @@ def _by_edges_crossed(counts: Any, n_nodes: Any, n_edges: Any) -> Chances:
 
     Its steps alone would overstate it, since a walk often turns back.
     """
-    xp = jnp if is_traced((counts, n_nodes, n_edges)) else np
+    xp = namespace(counts, n_nodes, n_edges)
     share = xp.minimum(counts @ np.arange(counts.shape[-1]) / (2 * n_edges), 1 - 1e-9)
     return Chances(-xp.log1p(-share) / (2 - xp.minimum(n_nodes / (2 * n_edges), 1)), 1.0, 0.0)
 

@@ -94,8 +94,7 @@ def known_blocks(graph: Graph, fixed: Any, size: int) -> tuple[np.ndarray | None
     elif names.min() < 0:
         raise ValueError(
             f"fixed has the block {names.min()}. Leave a node out, or give it None, if its "
-            "block is "
-            "not known."
+            "block is not known."
         )
     else:
         ordered = list(range(names.max() + 1)) if names.max() < size else sorted(names.tolist())

@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxnet._kernels import newton
-from jaxnet._kernels.newton import Box, Optimum, namespace
+from jaxnet._kernels.device import namespace
+from jaxnet._kernels.newton import Box, Optimum
 from jaxnet._kernels.roots import bracketed_root
 from jaxnet.size._seen import Cells
 from jaxnet.size.mixture.likelihood import EXTREME, Classes, log_likelihood

@@ -13,9 +13,9 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import gammaln
 
-from jaxnet._kernels.device import is_traced, require_x64
+from jaxnet._kernels.device import is_traced, namespace, require_x64
 from jaxnet._kernels.goodness import log_powers
-from jaxnet._kernels.newton import Box, namespace
+from jaxnet._kernels.newton import Box
 from jaxnet.core.arguments import probabilities
 from jaxnet.core.measurements import Measurements
 from jaxnet.size._seen import Cells, equal_trials, unseen_term

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxnet._drawing import axes_for, draw_fit
 from jaxnet._kernels import newton
-from jaxnet._kernels.device import concretely, is_traced
-from jaxnet._kernels.newton import Limits, Optimum, namespace
+from jaxnet._kernels.device import concretely, is_traced, namespace
+from jaxnet._kernels.newton import Limits, Optimum
 from jaxnet.core.arguments import key_words, whole_number
 from jaxnet.core.estimate import Advice, Estimate, Status, readable, statuses_unannounced
 from jaxnet.core.measurements import Measurements
